@@ -1,0 +1,89 @@
+"""Every parameter, once: its type, unit, range and default."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rock_perception.yaml_files import load_yaml_model
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra='forbid', frozen=True, allow_inf_nan=False)
+
+
+class EventsConfig(Section):
+    max_wait_s: float = Field(
+        0.3, ge=0, le=0.9, description='How long a window waits for the right camera, in s.'
+    )
+    hot_pixel_ratio: float = Field(
+        5.0, ge=2, le=1000,
+        description='A pixel is hot when it fires this many times as often as its neighbours.',
+    )  # fmt: skip
+    filter_noise: bool = Field(True, description='Drop events that no neighbouring pixel supports.')
+
+
+class SegmentationConfig(Section):
+    model: str = Field('', description='An ONNX file; empty for the shipped network.')
+    rock_threshold: float = Field(
+        0.6, ge=0.5, lt=1, description='The least probability at which a pixel is called rock.'
+    )
+
+
+class StereoConfig(Section):
+    model: str = Field('', description='An ONNX file; empty for the shipped network.')
+    min_range_m: float = Field(
+        0.7, ge=0.2, le=10, description='The nearest surface that is searched for, in m.'
+    )
+    max_range_m: float = Field(12.0, ge=1, le=100, description='Farther depth is unknown, in m.')
+    max_sigma_px: float = Field(
+        0.8, gt=0, le=10,
+        description='Depth is unknown where the disparity is less certain than this, in pixels.',
+    )  # fmt: skip
+
+
+class LidarConfig(Section):
+    depth_scale_m: float = Field(
+        0.001, gt=0, le=1, description='One unit of a 16-bit depth image, in m.'
+    )
+    max_skew_s: float = Field(
+        0.02, gt=0, le=1, description='The greatest time between paired colour and depth, in s.'
+    )
+
+
+class FramesConfig(Section):
+    prefix: str = Field('', description='Put before every frame but odom, for a rig with two booms.')
+    odom: str = Field('odom', min_length=1, description='The frame that stays still in the mine.')
+    rig: str = Field('rig_link', min_length=1, description="The rig's geometric centre.")
+    left: str = Field(
+        'davis_left_optical_frame', min_length=1,
+        description='The left camera, where its CameraInfo names no frame.',
+    )  # fmt: skip
+    right: str = Field(
+        'davis_right_optical_frame', min_length=1,
+        description='The right camera, where its CameraInfo names no frame.',
+    )  # fmt: skip
+    rectified: str = Field(
+        'davis_left_rect_optical_frame', min_length=1, description='The frame of every result.'
+    )
+
+
+class TopicsConfig(Section):
+    """Where a recording keeps its inputs. The live graph uses remapping instead."""
+
+    left_events: str = Field('', description='Empty to find it by type and name.')
+    right_events: str = Field('', description='Empty to find it by type and name.')
+    color: str = Field('', description='Empty to find it by type and name.')
+    depth: str = Field('', description='Empty to find it by type and name.')
+
+
+class Config(Section):
+    events: EventsConfig = EventsConfig()
+    segmentation: SegmentationConfig = SegmentationConfig()
+    stereo: StereoConfig = StereoConfig()
+    lidar: LidarConfig = LidarConfig()
+    frames: FramesConfig = FramesConfig()
+    topics: TopicsConfig = TopicsConfig()
+
+
+def load_config(path: Path) -> Config:
+    return load_yaml_model(path, Config)

@@ -1,0 +1,1 @@
+"""From the drivers' bytes to filtered, rectified event stacks on one clock."""

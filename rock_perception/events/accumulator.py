@@ -1,0 +1,117 @@
+"""The first stage: packets from two cameras in, rectified event stacks out, 30 times a second."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from rock_perception.config import EventsConfig
+from rock_perception.events.filters import EventFilter, WindowHealth
+from rock_perception.events.packet import EventPacket, Side
+from rock_perception.events.stack import EventMemory, event_image
+from rock_perception.events.windows import StereoWindows, Window, tick_stamp_ns
+from rock_perception.geometry.rectification import Rectification, RectifiedView
+
+
+@dataclass(frozen=True)
+class EventView:
+    """One camera at one tick."""
+
+    change: np.ndarray  # the window's own signed events, slice by slice
+    stack: np.ndarray  # all zero unless the camera is live
+    health: WindowHealth
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        return event_image(self.change)
+
+
+@dataclass(frozen=True)
+class EventFrame:
+    stamp_ns: int
+    left: EventView
+    right: EventView | None
+    rectification: Rectification | None  # None where the images are as the sensors gave them
+
+
+class _Eye:
+    """One camera's filter, rectification and memory."""
+
+    def __init__(self, size: tuple[int, int], view: RectifiedView | None) -> None:
+        self.size, self.view = size, view
+        self.filter = EventFilter(*size)
+        self.memory = EventMemory(*(view.camera.size if view else size))
+        self.live = False
+
+    def see(self, packet: EventPacket, tick: int, config: EventsConfig) -> EventView:
+        change, health = self.filter(packet, tick, config)
+        if self.view:
+            pixels = self.view.sensor_pixels
+            change = np.stack([cv2.remap(part, pixels, None, cv2.INTER_LINEAR) for part in change])
+        stack = self.memory.add(change)
+        self.live = health.live
+        if not self.live:
+            # The rig may move on unseen, so a silent camera's memory is not the present.
+            self.memory.forget()
+            stack[:] = 0
+        return EventView(change, stack, health)
+
+
+class EventAccumulator:
+    """Set `rectification` whenever calibration arrives, and `config` whenever it changes."""
+
+    def __init__(self, config: EventsConfig, rectification: Rectification | None = None) -> None:
+        self.windows = StereoWindows(config)
+        self.rectification = rectification
+        self._eyes: dict[Side, _Eye] = {}
+        self._last_tick: int | None = None
+
+    @property
+    def config(self) -> EventsConfig:
+        return self.windows.config
+
+    @config.setter
+    def config(self, config: EventsConfig) -> None:
+        self.windows.config = config
+
+    def add(self, side: Side, packet: EventPacket) -> Iterator[EventFrame]:
+        return map(self._frame, self.windows.add(side, packet))
+
+    def flush(self) -> Iterator[EventFrame]:
+        return map(self._frame, self.windows.flush())
+
+    def _frame(self, window: Window) -> EventFrame:
+        if window.tick - 1 != self._last_tick:
+            self._eyes.clear()
+        self._last_tick = window.tick
+        rectification = self._fitting_rectification(window)
+        were_live = {side for side, eye in self._eyes.items() if eye.live}
+        left = self._see('left', window.left, window.tick, rectification and rectification.left)
+        right = None
+        if window.right is None:
+            self._eyes.pop('right', None)
+        else:
+            right = self._see('right', window.right, window.tick, rectification and rectification.right)
+        if right and left.health.live and right.health.live and len(were_live) == 1:
+            # Stacks match only if they remember the same past, so both start again together.
+            for eye in self._eyes.values():
+                eye.memory.forget()
+            right = replace(right, stack=np.zeros_like(right.stack))
+        return EventFrame(tick_stamp_ns(window.tick), left, right, rectification)
+
+    def _see(self, side: Side, packet: EventPacket, tick: int, view: RectifiedView | None) -> EventView:
+        eye, size = self._eyes.get(side), (packet.width, packet.height)
+        if eye is None or eye.size != size or eye.view is not view:
+            eye = self._eyes[side] = _Eye(size, view)
+        return eye.see(packet, tick, self.config)
+
+    def _fitting_rectification(self, window: Window) -> Rectification | None:
+        """A calibration for another sensor size would give wrong geometry, so it is not used."""
+        rectification = self.rectification
+        if rectification is None:
+            return None
+        pairs = (rectification.left, window.left), (rectification.right, window.right)
+        fits = all(v.sensor.size == (p.width, p.height) for v, p in pairs if v and p)
+        return rectification if fits else None

@@ -1,0 +1,1 @@
+"""Camera models, the rig, rectification and reprojection."""

@@ -1,0 +1,75 @@
+"""The ideal cameras in which every result is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rock_perception.errors import InputError
+from rock_perception.geometry.camera import Camera
+
+BASELINE_LIMITS_M = (0.01, 2.0)
+MAX_TURN_DEG = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class RectifiedView:
+    """One sensor, and the pinhole camera that stands in for it."""
+
+    sensor: Camera
+    camera: Camera
+    rectified_from_optical: np.ndarray  # 3x3
+    sensor_pixels: np.ndarray  # where the sensor sees each rectified pixel; -1 where it does not
+
+
+@dataclass(frozen=True, eq=False)
+class Rectification:
+    """The left view and, for a stereo pair, the right one, `baseline_m` along its x axis."""
+
+    left: RectifiedView
+    right: RectifiedView | None = None
+    baseline_m: float = 0.0
+
+
+def rectify_single(left: Camera) -> Rectification:
+    return Rectification(_view(left, _pinhole(left, np.eye(3)), np.eye(3)))
+
+
+def rectify_pair(left: Camera, right: Camera, left_from_right: np.ndarray) -> Rectification:
+    """Turn both cameras so that a point lies on one row in both, with no disparity at infinity."""
+    offset_m, turn = left_from_right[:3, 3], left_from_right[:3, :3]
+    baseline_m = float(np.linalg.norm(offset_m))
+    least_cosine = np.cos(np.radians(MAX_TURN_DEG))
+    if not BASELINE_LIMITS_M[0] <= baseline_m <= BASELINE_LIMITS_M[1]:
+        raise InputError(
+            f'The calibration puts the cameras {baseline_m:.4g} m apart. '
+            'Check that it gives their positions in metres.'
+        )
+    along = offset_m / baseline_m
+    if along[0] < least_cosine or turn[2, 2] < least_cosine:
+        raise InputError(
+            f'The calibration puts the right camera at {np.round(offset_m, 3)} m in the left '
+            'optical frame, or turns it away. Check that the cameras are not swapped, '
+            'and that both frames are optical frames.'
+        )
+    down = np.cross((0, 0, 1) + turn[:, 2], along)
+    down /= np.linalg.norm(down)
+    rectified_from_left = np.array([along, down, np.cross(along, down)])
+    camera = _pinhole(left, rectified_from_left)
+    return Rectification(
+        _view(left, camera, rectified_from_left),
+        _view(right, camera, rectified_from_left @ turn),
+        baseline_m,
+    )
+
+
+def _pinhole(sensor: Camera, rectified_from_optical: np.ndarray) -> Camera:
+    """Keep the sensor's size and scale, and keep the middle of its picture in the middle."""
+    focal_px = float(np.sqrt(sensor.fx * sensor.fy))
+    row, column = sensor.height // 2, sensor.width // 2
+    x, y, z = (rectified_from_optical @ sensor.rays[row, column]).tolist()
+    return Camera(*sensor.size, focal_px, focal_px, column - focal_px * x / z, row - focal_px * y / z)
+
+
+def _view(sensor: Camera, camera: Camera, rectified_from_optical: np.ndarray) -> RectifiedView:
+    pixels = sensor.pixels_of(camera, rectified_from_optical)
+    return RectifiedView(sensor, camera, rectified_from_optical, pixels)

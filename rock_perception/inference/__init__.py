@@ -1,0 +1,1 @@
+"""Segmentation and stereo at run time, without torch."""

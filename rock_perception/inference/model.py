@@ -1,0 +1,39 @@
+"""Opening a trained network."""
+
+from pathlib import Path
+
+import onnxruntime
+
+from rock_perception.errors import InputError
+from rock_perception.events.stack import STACK_LAYOUT
+
+WEIGHTS = Path(__file__).parent / 'weights'
+MODEL_FORMAT = '1'
+
+
+def model_metadata(task: str) -> dict[str, str]:
+    """What a model file must say about itself for this release to run it."""
+    return {'task': task, 'format': MODEL_FORMAT, 'event_stack': STACK_LAYOUT}
+
+
+def open_model(task: str, chosen: str) -> onnxruntime.InferenceSession:
+    """The ONNX file at `chosen`, or the shipped one where that is empty."""
+    path = Path(chosen).expanduser() if chosen else WEIGHTS / f'{task}.onnx'
+    remedy = f'Set {task}.model to a file from `rock-perception train`, or leave it empty.'
+    options = onnxruntime.SessionOptions()
+    # Stages run side by side on few cores, where a pool for each would only fight the others.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    usable = onnxruntime.get_available_providers()
+    providers = [p for p in ('CUDAExecutionProvider', 'CPUExecutionProvider') if p in usable]
+    try:
+        session = onnxruntime.InferenceSession(path.read_bytes(), options, providers)
+    except OSError as error:
+        raise InputError(f'Cannot read {path}: {error.strerror}. {remedy}') from error
+    except Exception as error:  # ONNX Runtime's errors have no common base
+        raise InputError(f'{path} is not a usable ONNX model. {remedy}') from error
+    stated = session.get_modelmeta().custom_metadata_map
+    for key, needed in model_metadata(task).items():
+        if stated.get(key) != needed:
+            raise InputError(f'{path} has {key} {stated.get(key)!r}, not {needed!r}. {remedy}')
+    return session

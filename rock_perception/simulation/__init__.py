@@ -1,0 +1,1 @@
+"""A simulated mine roof and the rig that looks at it, with exact truth."""
