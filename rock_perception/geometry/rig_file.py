@@ -1,0 +1,194 @@
+"""The rig file: every sensor's lens, and its pose on the rig. See docs/rig-file.md."""
+
+from math import atan2, hypot, pi
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import yaml
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from rock_perception.config import Section
+from rock_perception.errors import InputError
+from rock_perception.geometry.camera import COEFFICIENTS, Camera, LensModel
+from rock_perception.geometry.rig import Rig, Sensor
+from rock_perception.yaml_files import explain, load_yaml_model
+
+VERSION = 1
+MAX_SIDE_PX = 4096
+MAX_OFFSET_M = 10.0
+FRAME_NAME = r'^[A-Za-z0-9_][A-Za-z0-9_./-]*$'
+HEADER = """\
+# A rock_perception rig file. Each pose is that of the sensor's optical frame (x right, y down,
+# z forward) in the rig's frame, as a URDF origin gives it. Intrinsics are in pixels.
+"""
+
+
+class _SensorEntry(Section):
+    frame: str = Field(pattern=FRAME_NAME)
+    xyz_m: tuple[float, ...]
+    rpy_rad: tuple[float, ...]
+    width: int = Field(ge=2, le=MAX_SIDE_PX)
+    height: int = Field(ge=2, le=MAX_SIDE_PX)
+    fx: float = Field(gt=0)
+    fy: float = Field(gt=0)
+    cx: float
+    cy: float
+    distortion_model: LensModel
+    distortion: tuple[float, ...]
+
+    @field_validator('xyz_m', 'rpy_rad')
+    @classmethod
+    def _three_in_their_unit(cls, values: tuple[float, ...], info: ValidationInfo) -> Any:
+        limit, unit = (
+            (MAX_OFFSET_M, 'metres') if info.field_name == 'xyz_m' else (2 * pi, 'radians')
+        )
+        if len(values) != 3:
+            raise ValueError(f'has {len(values)} numbers. Give 3, with decimal points.')
+        if max(map(abs, values)) > limit:
+            raise ValueError(f'{list(values)} goes beyond {limit:.3g}. Give it in {unit}.')
+        return values
+
+    @field_validator('fx', 'fy')
+    @classmethod
+    def _focal_length_in_pixels(cls, focal_px: float, info: ValidationInfo) -> float:
+        width = info.data.get('width')
+        if width and not width / 10 <= focal_px <= width * 100:
+            raise ValueError(f'{focal_px:g} is no lens for {width} columns. Give it in pixels.')
+        return focal_px
+
+    @field_validator('cx', 'cy')
+    @classmethod
+    def _centre_on_the_image(cls, centre_px: float, info: ValidationInfo) -> float:
+        side = info.data.get('width' if info.field_name == 'cx' else 'height')
+        if side and not 0 <= centre_px <= side:
+            raise ValueError(f'{centre_px:g} is off the image. Give it in pixels, 0 to {side}.')
+        return centre_px
+
+    @field_validator('distortion')
+    @classmethod
+    def _fits_the_model(cls, values: tuple[float, ...], info: ValidationInfo) -> Any:
+        model = info.data.get('distortion_model')
+        if model and len(values) != len(names := COEFFICIENTS[model]):
+            raise ValueError(
+                f'has {len(values)} numbers. Give {len(names)} for {model}: {", ".join(names)}.'
+            )
+        return values
+
+
+class _Sensors(Section):
+    left: _SensorEntry
+    right: _SensorEntry | None = None
+    color: _SensorEntry | None = None
+    depth: _SensorEntry | None = None
+
+
+class _RigFile(Section):
+    version: int = Field(ge=1)
+    frame: str = Field(pattern=FRAME_NAME)
+    sensors: _Sensors
+
+    @model_validator(mode='before')
+    @classmethod
+    def _not_newer(cls, content: Any) -> Any:
+        """Checked first, since a newer file's other keys would only give misleading errors."""
+        version = str(content.get('version')) if isinstance(content, dict) else ''
+        if version.replace('.', '', 1).isdecimal() and float(version) > VERSION:
+            raise ValueError(
+                f'version: {version} is newer than this release reads ({VERSION}). '
+                'Upgrade rock_perception.'
+            )
+        return content
+
+    @model_validator(mode='after')
+    def _frames_differ(self) -> '_RigFile':
+        owners = {self.frame: 'the rig'}
+        for name, entry in self.sensors:
+            # Depth that is aligned to colour rightly shares that camera's frame, and its pose.
+            if entry and name == 'depth' and _same_place(entry, self.sensors.color):
+                continue
+            if entry and owners.setdefault(entry.frame, name) != name:
+                raise ValueError(
+                    f'sensors.{name}.frame: {entry.frame} is already the frame of '
+                    f'{owners[entry.frame]}. Give each its own name.'
+                )
+        return self
+
+
+def load_rig(path: Path) -> Rig:
+    content = load_yaml_model(path, _RigFile)
+    sensors: dict[Any, Sensor] = {name: _sensor(entry) for name, entry in content.sensors if entry}
+    return Rig(content.frame, sensors)
+
+
+def save_rig(rig: Rig, path: Path, *, overwrite: bool = False) -> None:
+    """Write a file that `load_rig` accepts, or raise an InputError and write nothing."""
+    sensors = {name: _entry(name, sensor) for name, sensor in rig.sensors.items()}
+    try:
+        content = _RigFile.model_validate(
+            {'version': VERSION, 'frame': rig.frame, 'sensors': sensors}
+        )
+    except ValidationError as error:
+        raise InputError(explain(error, _RigFile, f'Cannot save {path}')) from error
+    # xacro reads with PyYAML, which takes 1e-05 for text; what PyYAML writes suits both readers.
+    text = yaml.safe_dump(
+        content.model_dump(mode='json', exclude_none=True),
+        sort_keys=False, default_flow_style=None, width=100,
+    )  # fmt: skip
+    try:
+        with open(path, 'w' if overwrite else 'x', encoding='utf-8') as file:
+            file.write(HEADER + text)
+    except OSError as error:
+        raise InputError(f'Cannot save {path}: {error.strerror}. Choose another path.') from error
+
+
+def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> np.ndarray:
+    """URDF's angles: about the fixed x, y and z axes, in that order."""
+    x, y, z = (cv2.Rodrigues(turn)[0] for turn in np.diag(np.array([roll, pitch, yaw], float)))
+    return z @ y @ x
+
+
+def rpy_from_rotation(rotation: np.ndarray) -> tuple[float, float, float]:
+    """At a pitch of 90 degrees yaw is arbitrary, so roll is found from what yaw leaves over."""
+    x, y = rotation[:2, 0]
+    yaw = atan2(y, x) if hypot(x, y) > 1e-14 else 0.0
+    rest = rotation_from_rpy(0, 0, -yaw) @ rotation
+    return atan2(-rest[1, 2], rest[1, 1]), atan2(-rest[2, 0], rest[0, 0]), yaw
+
+
+def _same_place(a: _SensorEntry, b: _SensorEntry | None) -> bool:
+    return b is not None and (a.xyz_m, a.rpy_rad) == (b.xyz_m, b.rpy_rad) and a.frame == b.frame
+
+
+def _sensor(entry: _SensorEntry) -> Sensor:
+    rig_from_optical = np.eye(4)
+    rig_from_optical[:3, :3] = rotation_from_rpy(*entry.rpy_rad)
+    rig_from_optical[:3, 3] = entry.xyz_m
+    camera = Camera(
+        entry.width, entry.height, entry.fx, entry.fy, entry.cx, entry.cy,
+        entry.distortion_model, entry.distortion,
+    )  # fmt: skip
+    return Sensor(entry.frame, camera, rig_from_optical)
+
+
+def _entry(name: str, sensor: Sensor) -> dict[str, Any]:
+    camera, rotation = sensor.camera, sensor.rig_from_optical[:3, :3]
+    rpy_rad = rpy_from_rotation(rotation)
+    if not np.allclose(rotation_from_rpy(*rpy_rad), rotation, atol=1e-4):
+        raise InputError(
+            f'The pose of the {name} sensor is not a rigid motion. Calibrate it again.'
+        )
+    return {
+        'frame': sensor.frame,
+        'xyz_m': _tidy(sensor.rig_from_optical[:3, 3]),
+        'rpy_rad': _tidy(rpy_rad),
+        **{key: getattr(camera, key) for key in ('width', 'height', 'fx', 'fy', 'cx', 'cy')},
+        'distortion_model': camera.model,
+        'distortion': camera.distortion,
+    }
+
+
+def _tidy(values: Any) -> list[float]:
+    """Without the dust of arithmetic, such as 6e-17 and -0.0."""
+    return [round(float(value), 14) + 0.0 for value in values]
