@@ -1,0 +1,53 @@
+"""Installs with pip, and with colcon as an ament_python package."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = 'rock_perception'
+MANIFEST = ElementTree.parse('package.xml')
+
+
+def shared_files(*folders: str) -> list[tuple[str, list[str]]]:
+    files = [path for folder in folders for path in sorted(Path(folder).rglob('*.*'))]
+    return [(f'share/{NAME}/{path.parent}', [str(path)]) for path in files]
+
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext('version'),
+    description=MANIFEST.findtext('description'),
+    license=MANIFEST.findtext('license'),
+    python_requires='>=3.10',
+    packages=find_packages(include=[NAME, f'{NAME}.*']),
+    package_data={
+        NAME: ['inference/weights/*.onnx', 'learning/recipes/*.yaml', 'report/*.jinja'],
+    },
+    data_files=[
+        ('share/ament_index/resource_index/packages', [f'resource/{NAME}']),
+        (f'share/{NAME}', ['package.xml']),
+        *shared_files('launch', 'config', 'urdf'),
+    ],
+    install_requires=[
+        'dv-processing>=2.0',
+        'jinja2>=3.0',
+        'numba>=0.59',
+        'numpy>=1.22',
+        'onnxruntime>=1.17',
+        'opencv-python-headless>=4.8',
+        'pydantic>=2.5',
+        'pyyaml>=5.4',
+        'rich>=13',
+        'rosbags>=0.11',
+        'ruamel.yaml>=0.19',
+        'scipy>=1.8',
+        'typer>=0.12',
+    ],
+    extras_require={
+        'train': ['torch>=2.6', 'onnx', 'onnxscript'],
+        'test': ['hypothesis', 'mcap', 'pytest'],
+        'lint': ['import-linter', 'mypy', 'ruff', 'types-pyyaml'],
+    },
+    entry_points={'console_scripts': [f'rock-perception = {NAME}.cli.app:main']},
+)
