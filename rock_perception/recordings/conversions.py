@@ -11,16 +11,18 @@ from scipy.spatial.transform import Rotation
 
 from rock_perception.errors import InputError
 from rock_perception.events.windows import SECOND_NS
-from rock_perception.geometry.camera import Camera
+from rock_perception.geometry.camera import COEFFICIENTS, Camera
+from rock_perception.geometry.known_calibration import KnownCalibration
+from rock_perception.geometry.rig import SensorName
 from rock_perception.geometry.transforms import Link
 
 MAX_IMAGE_SIDE_PX = 4096
 
 _DRIVER_DEFAULT = (346, 346, 173, 130)  # fx, fy, cx, cy
-_COEFFICIENTS = {'plumb_bob': 5, 'rational_polynomial': 8, 'equidistant': 4}
 _MODEL_ALIASES = {'': 'plumb_bob', 'fisheye': 'equidistant'}
 _RGB_CHANNELS = {
-    'mono8': [0, 0, 0], 'rgb8': [0, 1, 2], 'rgba8': [0, 1, 2], 'bgr8': [2, 1, 0], 'bgra8': [2, 1, 0],
+    'mono8': [0, 0, 0], 'rgb8': [0, 1, 2], 'rgba8': [0, 1, 2],
+    'bgr8': [2, 1, 0], 'bgra8': [2, 1, 0],
 }  # fmt: skip
 _GENERIC_ENCODINGS = {
     'mono8': '8UC1', 'mono16': '16UC1', 'rgb8': '8UC3', 'bgr8': '8UC3',
@@ -50,14 +52,24 @@ def camera_of(info: Any) -> Camera:
         raise InputError('its CameraInfo is the one that the driver invents when it has none')
     if not (0 < info.width <= MAX_IMAGE_SIDE_PX and 0 < info.height <= MAX_IMAGE_SIDE_PX):
         raise InputError(f'its CameraInfo is for an image of {info.width}x{info.height} pixels')
-    count = _COEFFICIENTS.get(model)
-    if count is None or any(distortion[count:]):
+    if not (0 < cx < info.width and 0 < cy < info.height):
+        raise InputError('its CameraInfo puts the optical centre outside the image')
+    count = len(COEFFICIENTS.get(model, ()))
+    if not count or any(distortion[count:]):
         raise InputError(
             f'its CameraInfo has the lens model {model!r} with {len(distortion)} coefficients, '
-            f'and not one of {", ".join(_COEFFICIENTS)}'
+            f'and not one of {", ".join(COEFFICIENTS)}'
         )
     coefficients = tuple((distortion + [0.0] * count)[:count])
     return Camera(int(info.width), int(info.height), fx, fy, cx, cy, model, coefficients)
+
+
+def learn_camera_info(calibration: KnownCalibration, sensor: SensorName, info: Any) -> None:
+    calibration.set_frame(sensor, frame_of(info))
+    try:
+        calibration.set_camera(sensor, camera_of(info))
+    except InputError as error:
+        calibration.reject_camera(sensor, str(error))
 
 
 def link_of(stamped: Any) -> Link:

@@ -1,0 +1,26 @@
+"""The commands, and how their errors reach the user."""
+
+import signal
+import sys
+
+import typer
+
+from rock_perception.cli.process import process
+from rock_perception.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(process)
+
+
+@app.callback()
+def rock_perception() -> None:
+    """Rock masks and roof depth from a roof bolter's event cameras."""
+
+
+def main() -> None:
+    # As an exception, a request to stop lets each command remove its unfinished output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name='rock-perception')
+    except (InputError, OSError) as error:
+        sys.exit(f'Error: {error}')

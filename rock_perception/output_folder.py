@@ -1,0 +1,69 @@
+"""A command's output folder: it appears whole or not at all, and replaces only our own results."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rock_perception.errors import InputError
+
+MANIFEST = '.rock_perception.json'  # lists what we wrote, which is all that we may delete
+MANIFEST_VERSION = 1
+
+
+@contextmanager
+def output_folder(
+    out: Path, overwrite: bool = False, inputs: Iterable[Path] = ()
+) -> Iterator[Path]:
+    """Gives a folder to fill, which becomes `out` once the block ends without an error."""
+    out, inputs = out.resolve(), [path.resolve() for path in inputs]
+    _check_replaceable(out, overwrite, inputs)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f'{out.name}.unfinished-', dir=out.parent) as scratch:
+        new, old = Path(scratch, 'new'), Path(scratch, 'old')
+        new.mkdir()
+        yield new
+        manifest = {'version': MANIFEST_VERSION, 'files': sorted(_files_in(new))}
+        (new / MANIFEST).write_text(json.dumps(manifest))
+        _check_replaceable(out, overwrite, inputs)  # it may have changed in the meantime
+        try:
+            if out.exists():
+                out.rename(old)
+            new.rename(out)
+        finally:
+            if old.exists() and not out.exists():
+                old.rename(out)
+
+
+def _check_replaceable(out: Path, overwrite: bool, inputs: list[Path]) -> None:
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise InputError(f'{out} is a file. Choose another folder.')
+    if Path.cwd().is_relative_to(out) or os.path.ismount(out):
+        raise InputError(f'{out} is in use and cannot be replaced. Name a new folder inside it.')
+    for path in inputs:
+        if path.is_relative_to(out):
+            raise InputError(f'{out} holds the input {path.name}. Choose another folder.')
+    files = _files_in(out)
+    if foreign := files - _files_we_wrote(out):
+        raise InputError(
+            f'{out} holds {min(foreign)}, which is not one of our results, so it is never '
+            'replaced. Choose another folder.'
+        )
+    if files and not overwrite:
+        raise InputError(f'{out} holds earlier results. Choose another folder, or add --overwrite.')
+
+
+def _files_in(folder: Path) -> set[str]:
+    files = (path for path in folder.rglob('*') if path.is_symlink() or not path.is_dir())
+    return {path.relative_to(folder).as_posix() for path in files}
+
+
+def _files_we_wrote(folder: Path) -> set[str]:
+    try:
+        return {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())['files']}
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()

@@ -1,0 +1,105 @@
+"""The output topics, and the messages that one tick gives on them."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from rock_perception.errors import InputError
+from rock_perception.events.accumulator import EventFrame
+from rock_perception.events.packet import SIDES, Side
+from rock_perception.geometry.known_calibration import KnownCalibration
+from rock_perception.pipeline import Result
+from rock_perception.recordings import messages
+from rock_perception.recordings.message_types import (
+    CAMERA_INFO,
+    DISPARITY_IMAGE,
+    IMAGE,
+    POINT_CLOUD,
+)
+
+NAMESPACE = '/rock_perception/'
+TOPIC_TYPES = {
+    **{f'{side}/camera_info': CAMERA_INFO for side in SIDES},
+    **{
+        f'{side}/{name}': IMAGE
+        for side in SIDES
+        for name in ('event_image', 'event_stack', 'lidar_depth', 'color')
+    },
+    **{
+        f'left/{name}': IMAGE
+        for name in ('rock_mask', 'rock_probability', 'classes', 'depth', 'depth_sigma')
+    },
+    'disparity': DISPARITY_IMAGE,
+    'points': POINT_CLOUD,
+}
+DEFAULT_TOPICS = frozenset({
+    'left/event_image', 'left/rock_mask', 'left/depth', 'left/lidar_depth',
+    'left/camera_info', 'right/camera_info',
+})  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Output:
+    topic: str  # a key of TOPIC_TYPES
+    stamp_ns: int
+    data: bytes
+
+
+def chosen_topics(extra: Iterable[str]) -> frozenset[str]:
+    """The default topics, and the extra ones. `all` stands for every one."""
+    names = {name.strip().removeprefix(NAMESPACE) for name in extra} - {''}
+    if unknown := names - {'all', *TOPIC_TYPES}:
+        choices = ', '.join(sorted(TOPIC_TYPES))
+        raise InputError(f'There is no output topic {min(unknown)}. Choose all, or from {choices}.')
+    return frozenset(TOPIC_TYPES) if 'all' in names else DEFAULT_TOPICS | names
+
+
+def frame_ids(frame: EventFrame, calibration: KnownCalibration) -> dict[Side, str]:
+    """Rectified views are both in the left rectified frame, and raw ones in their sensor's."""
+    return {
+        side: calibration.rectified_frame
+        if getattr(frame.rectification, side, None)
+        else calibration.frame(side)
+        for side in SIDES
+    }
+
+
+def view_info_message(frame: EventFrame, side: Side, frame_id: str) -> bytes:
+    """The CameraInfo that describes one side's published images."""
+    pair = frame.rectification
+    if pair and (view := getattr(pair, side)):
+        baseline_m = pair.baseline_m if side == 'right' else 0.0
+        return messages.camera_info_message(view.camera, frame.stamp_ns, frame_id, baseline_m)
+    height, width = getattr(frame, side).stack.shape[1:]
+    return messages.uncalibrated_info_message(width, height, frame.stamp_ns, frame_id)
+
+
+def tick_outputs(result: Result, ids: dict[Side, str], topics: Collection[str]) -> list[Output]:
+    """Only the wanted topics are built."""
+    frame, segmentation, depth = result.frame, result.segmentation, result.depth
+    header = frame.stamp_ns, ids['left']
+
+    def image(owner: object, attribute: str, side: Side = 'left') -> Callable[[], bytes]:
+        return lambda: messages.image_message(getattr(owner, attribute), frame.stamp_ns, ids[side])
+
+    builders = {
+        'left/rock_mask': image(segmentation, 'rock_mask'),
+        'left/rock_probability': image(segmentation, 'rock_probability'),
+        'left/classes': image(segmentation, 'classes'),
+    }
+    for side in SIDES:
+        if view := getattr(frame, side):
+            builders[f'{side}/camera_info'] = partial(view_info_message, frame, side, ids[side])
+            builders[f'{side}/event_image'] = image(view, 'image', side)
+            builders[f'{side}/event_stack'] = partial(
+                messages.event_stack_message, view.stack, frame.stamp_ns, ids[side]
+            )
+    if depth and frame.rectification:
+        camera = frame.rectification.left.camera
+        builders['left/depth'] = image(depth, 'depth_m')
+        builders['left/depth_sigma'] = image(depth, 'sigma_m')
+        builders['disparity'] = partial(messages.disparity_message, depth, *header)
+        builders['points'] = lambda: messages.points_message(depth.depth_m, camera, *header)
+    return [
+        Output(name, frame.stamp_ns, build()) for name, build in builders.items() if name in topics
+    ]

@@ -1,0 +1,127 @@
+"""From a recording's messages to the work that each one calls for."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from rock_perception.config import Config
+from rock_perception.errors import InputError
+from rock_perception.events.accumulator import EventFrame
+from rock_perception.events.packet import Side
+from rock_perception.geometry.rig import Rig
+from rock_perception.pipeline import Pipeline, Result
+from rock_perception.recordings.bag_writer import BagWriter
+from rock_perception.recordings.outputs import Output, frame_ids, tick_outputs
+from rock_perception.recordings.recording import (
+    Cut,
+    Damage,
+    Events,
+    Item,
+    Recording,
+    SensorImage,
+    SensorInfo,
+    Transforms,
+)
+from rock_perception.replay.lidar import LidarViews
+from rock_perception.replay.recorded_calibration import RecordedCalibration
+from rock_perception.report.findings import findings
+from rock_perception.report.run_log import RunLog
+from rock_perception.report.summary import Summary
+
+Done = tuple[Result | None, list[Output]]
+Job = Callable[[], Done]
+
+
+class Player:
+    """Whatever keeps state happens here, in order. The jobs that it gives keep none."""
+
+    def __init__(
+        self, recording: Recording, bag: BagWriter, config: Config, rig: Rig | None,
+        topics: Collection[str],
+    ) -> None:  # fmt: skip
+        self._recording, self._bag, self._config, self._topics = recording, bag, config, topics
+        self._calibration = RecordedCalibration(recording, config.frames, rig)
+        self._known = self._calibration.known
+        self._pipeline = Pipeline(config)
+        self._lidar = LidarViews(self._known, config.lidar, topics)
+        self.log = RunLog(recording.sources)
+
+    def jobs(self) -> Iterator[Job]:
+        for item in self._recording.items(self._lidar.sensors):
+            yield from self._jobs_for(item)
+        yield from self._ticks(self._pipeline.accumulator.flush())
+        if self.log.cameras['left'].first_ns is None:
+            causes = ' '.join(self.log.faults()) or 'Check that the camera was sending.'
+            name = self._recording.sources.names['left']
+            raise InputError(f'{name} holds no usable events. {causes}')
+
+    def summary(self, recording: Path, processing_s: float) -> Summary:
+        log, rectification = self.log, self._pipeline.accumulator.rectification
+        log.add_counts(self._pipeline.accumulator.windows.counts)
+        why_no_depth = '' if log.depth_ticks else self._why_no_depth()
+        return Summary(
+            recording=str(recording),
+            ticks=log.ticks,
+            depth_ticks=log.depth_ticks,
+            duration_s=log.duration_s,
+            processing_s=round(processing_s, 3),
+            baseline_m=rectification.baseline_m if rectification and log.depth_ticks else None,
+            why_no_depth=why_no_depth,
+            cameras=log.cameras,
+            warnings=findings(log, why_no_depth),
+            messages=self._bag.message_counts,
+            config=self._config,
+        )
+
+    def _jobs_for(self, item: Item) -> Iterator[Job]:
+        match item:
+            case Events(side, packet):
+                if self.log.add_packet(side, packet):
+                    self._known.set_size(side, (packet.width, packet.height))
+                    self._rectify()
+                yield from self._ticks(self._pipeline.accumulator.add(side, packet))
+            case SensorImage(sensor, message):
+                try:
+                    for work in self._lidar.add(sensor, message):
+                        yield partial(_without_result, work)
+                except InputError as error:
+                    self.log.skip(self._recording.sources.names[sensor], str(error))
+            case SensorInfo() | Transforms():
+                self._learn(item)
+            case Damage(source, reason):
+                self.log.skip(source, reason)
+            case Cut(reason):
+                self.log.cut = reason
+
+    def _learn(self, item: SensorInfo | Transforms) -> None:
+        try:
+            self._calibration.learn(item)
+        except InputError as error:
+            self.log.skip('TF', str(error))
+        if isinstance(item, Transforms) and not item.static:
+            self._calibration.write_moving(self._bag, item.message)
+        else:
+            self._rectify()
+
+    def _rectify(self) -> None:
+        self._pipeline.accumulator.rectification = self._known.stereo().rectification
+
+    def _ticks(self, frames: Iterable[EventFrame]) -> Iterator[Job]:
+        for frame in frames:
+            self._calibration.write_static(self._bag, frame.rectification, frame.stamp_ns)
+            yield partial(self._perceive, frame, frame_ids(frame, self._known))
+
+    def _perceive(self, frame: EventFrame, ids: dict[Side, str]) -> Done:
+        result = self._pipeline.perceive(frame)
+        return result, tick_outputs(result, ids, self._topics)
+
+    def _why_no_depth(self) -> str:
+        if 'right' not in self.log.cameras:
+            return 'The recording has events from one camera, and depth needs two.'
+        return self._known.stereo().why_no_depth or (
+            'The two cameras never sent events for the same moment. Check the sync cable.'
+        )
+
+
+def _without_result(work: Callable[[], list[Output]]) -> Done:
+    return None, work()

@@ -1,0 +1,95 @@
+"""A recording's calibration and TF tree, and their way into the output bag."""
+
+from dataclasses import replace
+from typing import Any
+
+from rock_perception.config import FramesConfig
+from rock_perception.errors import InputError
+from rock_perception.geometry.known_calibration import KnownCalibration
+from rock_perception.geometry.rectification import Rectification
+from rock_perception.geometry.rig import Rig
+from rock_perception.geometry.transforms import FrameTree, Link
+from rock_perception.recordings.bag_writer import BagWriter
+from rock_perception.recordings.conversions import frame_of, learn_camera_info, link_of, stamp_ns_of
+from rock_perception.recordings.message_types import (
+    TF_MESSAGE,
+    TF_STATIC_TOPIC,
+    TF_TOPIC,
+    serialize,
+)
+from rock_perception.recordings.messages import tf_message
+from rock_perception.recordings.recording import Recording, SensorInfo, Transforms
+
+
+class RecordedCalibration:
+    """The rig file's links win over static ones, and those over ones on /tf."""
+
+    def __init__(self, recording: Recording, frames: FramesConfig, rig: Rig | None) -> None:
+        if recording.sources.right_stands_in:
+            frames, rig = frames.model_copy(update={'left': frames.right}), _right_as_left(rig)
+        self._odom, self._tree = frames.odom, FrameTree()
+        self.known = KnownCalibration(frames, self._tree.lookup, rig)
+        self._static: dict[str, Link] = {}
+        self._ours = {self.known.rectified_frame, *(link.child for link in self.known.rig_links)}
+        self._written: tuple[Rectification | None] | None = None
+        for link in self.known.rig_links:
+            self._add_static(link)
+        self._look_ahead(recording)
+
+    def learn(self, item: SensorInfo | Transforms) -> None:
+        if isinstance(item, SensorInfo):
+            learn_camera_info(self.known, item.sensor, item.message)
+            return
+        for stamped in item.message.transforms:
+            child = _child_of(stamped)
+            if item.static and child not in self._ours:
+                self._add_static(link_of(stamped))
+            elif child not in self._tree.links and frame_of(stamped) != self._odom:
+                # The rig is rigid, so one value will do. Its pose in odom is no part of it.
+                self._tree.add(link_of(stamped))
+
+    def write_static(self, bag: BagWriter, pair: Rectification | None, stamp_ns: int) -> None:
+        """The whole static tree in one message, whenever it has changed."""
+        if self._written == (pair,):
+            return
+        self._written = (pair,)
+        if links := [*self._static.values(), *([self.known.rectified_link(pair)] if pair else [])]:
+            bag.write(TF_STATIC_TOPIC, TF_MESSAGE, stamp_ns, tf_message(links, stamp_ns))
+
+    def write_moving(self, bag: BagWriter, message: Any) -> None:
+        """Pass a /tf message on, less any link that would give a frame a second parent."""
+        fixed = self._ours | self._static.keys()
+        if kept := [stamped for stamped in message.transforms if _child_of(stamped) not in fixed]:
+            data = serialize(replace(message, transforms=kept))
+            bag.write(TF_TOPIC, TF_MESSAGE, stamp_ns_of(kept[0]), data)
+
+    def _add_static(self, link: Link) -> None:
+        self._static[link.child], self._written = link, None
+        self._tree.add(link)
+
+    def _look_ahead(self, recording: Recording) -> None:
+        """CameraInfo and TF may be recorded after the first events, which need them too."""
+        for item in recording.calibration_items():
+            try:
+                if isinstance(item, SensorInfo | Transforms):
+                    self.learn(item)
+                for sensor in recording.sources.names:
+                    self.known.camera(sensor)
+                    self.known.transform('left', sensor)
+            except InputError:
+                continue  # whatever stays wrong is reported when the replay meets it
+            return
+
+
+def _child_of(stamped: Any) -> str:
+    return stamped.child_frame_id.lstrip('/')
+
+
+def _right_as_left(rig: Rig | None) -> Rig | None:
+    if rig is None:
+        return None
+    sensors = dict(rig.sensors)
+    sensors.pop('left', None)
+    if 'right' in sensors:
+        sensors['left'] = sensors.pop('right')
+    return Rig(rig.frame, sensors)

@@ -1,0 +1,1 @@
+"""What happened in a run: as figures, as plain warnings, and as a page."""

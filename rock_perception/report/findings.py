@@ -1,0 +1,77 @@
+"""What went wrong in a run, in plain words, with what to do about it."""
+
+from collections.abc import Iterator
+
+from rock_perception.events.packet import Side
+from rock_perception.events.windows import RATE_HZ, SECOND_NS
+from rock_perception.report.run_log import RunLog
+from rock_perception.report.summary import CameraSummary
+
+LEAST_OFFSET_S = 0.05  # cameras that are in step start and end within about a packet
+EDGE_TICKS = 2  # the first and last ticks may fall beyond a camera's events
+FLICKER_SHARE = 0.1
+MANY_HOT_PIXELS = 50
+MOSTLY_UNKNOWN_PERCENT = 50
+
+
+def findings(log: RunLog, why_no_depth: str) -> list[str]:
+    """The gravest come first."""
+    found = [f'There is no depth. {why_no_depth}'] if why_no_depth else []
+    found += [*log.faults(), *log.sources.warnings, *_pair_findings(log)]
+    for side, camera in log.cameras.items():
+        found += _camera_findings(side, camera, log.ticks)
+    if not log.ticks:
+        found.append('The recording is too short for one result, which takes 1/30 s.')
+    elif (unknown := log.timeline.mean('unknown') or 0) > MOSTLY_UNKNOWN_PERCENT:
+        found.append(
+            f'{unknown:.0f}% of the view is unknown. Event cameras see only what changes, so the '
+            'rig must move or vibrate, and the roof must be lit.'
+        )
+    return found
+
+
+def _pair_findings(log: RunLog) -> Iterator[str]:
+    if log.sources.right_stands_in:
+        yield 'Only the right camera sent events. Its results are under the left topics.'
+    left, right = log.cameras['left'], log.cameras.get('right')
+    if not (right and right.first_ns and right.last_ns and left.first_ns and left.last_ns):
+        return
+    starts_s = (right.first_ns - left.first_ns) / SECOND_NS
+    ends_s = (right.last_ns - left.last_ns) / SECOND_NS
+    offset_s = min(starts_s, ends_s, key=abs)
+    if starts_s * ends_s > 0 and abs(offset_s) > LEAST_OFFSET_S:
+        yield (
+            f"The right camera's clock seems to be {abs(offset_s):.2f} s "
+            f"{'ahead of' if offset_s > 0 else 'behind'} the left's, so depth cannot be trusted. "
+            "Check the sync cable, and the drivers' sync settings."
+        )
+    elif ends_s > EDGE_TICKS / RATE_HZ:
+        yield (
+            f'The left camera stopped {ends_s:.1f} s before the right one, and the results stop '
+            'with it. Check its cable and driver.'
+        )
+
+
+def _camera_findings(side: Side, camera: CameraSummary, ticks: int) -> Iterator[str]:
+    name = f'The {side} camera'
+    if camera.silent_ticks > EDGE_TICKS:
+        lost = 'everything' if side == 'left' else 'depth'
+        yield (
+            f'{name} sent nothing for {camera.silent_ticks / RATE_HZ:.1f} s of the '
+            f'{ticks / RATE_HZ:.1f} s, and {lost} is unknown for that time. '
+            'Unless the rig stood still, check its cable and driver.'
+        )
+    if camera.clock_resets:
+        yield f"{name}'s clock jumped back ({camera.clock_resets} in all). Check the sync cable."
+    if camera.mistimed_events:
+        yield f'{name} had events out of time order, and {camera.mistimed_events:,} were dropped.'
+    if camera.outside_events:
+        yield f'{name} had events off its sensor, and {camera.outside_events:,} were dropped.'
+    if camera.flicker_ticks > FLICKER_SHARE * ticks:
+        yield (
+            f'{name} saw the whole picture flicker for {camera.flicker_ticks / ticks:.0%} of the '
+            "time. It is filtered, but a steady lamp does better. The camera's own frames and "
+            "the L515's laser can cause it too."
+        )
+    if camera.hot_pixels >= MANY_HOT_PIXELS:
+        yield f'{name} has up to {camera.hot_pixels} hot pixels, whose false events were dropped.'

@@ -1,0 +1,99 @@
+"""report.html: one file, with its pictures inside, and no scripts."""
+
+import base64
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import jinja2
+import numpy as np
+import yaml
+
+from rock_perception.classes import Surface
+from rock_perception.report import pictures
+from rock_perception.report.run_log import Moment, RunLog
+from rock_perception.report.summary import Summary
+
+LEAST_DEPTH_SPAN_M = 0.1
+_AXIS_STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 10])
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    top: float
+    lines: list[tuple[str, str, str]]  # label, colour, and an SVG path in a square of 100
+
+
+def write_report(path: Path, summary: Summary, log: RunLog) -> None:
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.filters['png'] = _png_address
+    page = pages.get_template('report.html.jinja').render(
+        summary=summary,
+        mean=log.timeline.mean,
+        moments=log.moments,
+        span_m=_depth_span_m(log.moments),
+        depth_scale=pictures.depth_picture(np.linspace([0], [1], 256).T, 0, 1),
+        charts=_charts(log),
+        pictures=pictures,
+        config=yaml.safe_dump(summary.config.model_dump(), sort_keys=False, allow_unicode=True),
+    )
+    path.write_text(page, 'utf-8')
+
+
+def _png_address(picture: np.ndarray) -> str:
+    png = cv2.imencode('.png', picture)[1].tobytes()
+    return 'data:image/png;base64,' + base64.b64encode(png).decode()
+
+
+def _depth_span_m(moments: list[Moment]) -> tuple[float, float] | None:
+    """One scale for all the pictures, which a few wrong pixels cannot stretch."""
+    depths_m = [m.depth_m[np.isfinite(m.depth_m)] for m in moments if m.depth_m is not None]
+    if not any(map(len, depths_m)):
+        return None
+    near_m, far_m = np.percentile(np.concatenate(depths_m), (2, 98)).tolist()
+    return near_m, max(far_m, near_m + LEAST_DEPTH_SPAN_M)
+
+
+def _charts(log: RunLog) -> list[Chart]:
+    rock, strap = (pictures.SURFACE_COLORS[s][1] for s in (Surface.ROCK, Surface.STRAP))
+    wanted = {
+        'Events, in millions a second': [
+            ('left_rate', 'Left camera', '#0072b2'), ('right_rate', 'Right camera', '#e69f00'),
+        ],
+        'Share of the view, in %': [
+            ('rock', 'Rock', rock), ('not_rock', 'Not rock', strap),
+            ('unknown', 'Unknown', '#777777'), ('with_depth', 'Has a depth', '#0072b2'),
+        ],
+        'Distance to the roof, in m': [('range_m', 'Median of the view', '#0072b2')],
+    }  # fmt: skip
+    charts = []
+    for title, lines in wanted.items():
+        known = [
+            (label, color, log.timeline.series(name))
+            for name, label, color in lines
+            if log.timeline.mean(name) is not None
+        ]
+        if known:
+            top = _round_up(max(np.nanmax(values) for *_, values in known))
+            paths = [(label, color, _path(values / top)) for label, color, values in known]
+            charts.append(Chart(title, top, paths))
+    return charts
+
+
+def _round_up(value: float) -> float:
+    steps = _AXIS_STEPS * 10 ** np.floor(np.log10(value or 1))
+    return float(steps[steps >= value][0])
+
+
+def _path(heights: np.ndarray) -> str:
+    """The line breaks where a height is NaN."""
+    xs, known = np.linspace(0, 100, len(heights)), np.isfinite(heights)
+    return ''.join(
+        f'{"L" if i and known[i - 1] else "M"}{xs[i]:.2f},{100 - 100 * heights[i]:.1f}'
+        for i in np.flatnonzero(known)
+    )

@@ -1,0 +1,50 @@
+"""The contents of summary.json."""
+
+from pydantic import BaseModel
+
+from rock_perception import __version__
+from rock_perception.config import Config
+from rock_perception.events.packet import Side
+
+SUMMARY_FORMAT = 1
+
+
+class Score(BaseModel):
+    """One figure from a comparison with the truth."""
+
+    name: str
+    value: str  # with its unit
+    meaning: str = ''
+
+
+class CameraSummary(BaseModel):
+    source: str
+    width: int = 0
+    height: int = 0
+    first_ns: int | None = None
+    last_ns: int | None = None
+    events: int = 0  # all that were read, those below included
+    noise_events: int = 0
+    mistimed_events: int = 0
+    outside_events: int = 0
+    hot_pixels: int = 0  # the most at one time
+    clock_resets: int = 0
+    silent_ticks: int = 0
+    flicker_ticks: int = 0
+
+
+class Summary(BaseModel):
+    format_version: int = SUMMARY_FORMAT
+    software_version: str = __version__
+    recording: str
+    ticks: int
+    depth_ticks: int
+    duration_s: float
+    processing_s: float
+    baseline_m: float | None
+    why_no_depth: str
+    cameras: dict[Side, CameraSummary]
+    warnings: list[str]
+    messages: dict[str, int]  # in the output bag, by topic
+    scores: list[Score] = []
+    config: Config
