@@ -48,7 +48,7 @@ def explain(error: ValidationError, model: type[BaseModel], source: str) -> str:
 
 def _read(path: Path) -> Any:
     try:
-        with open(path, 'rb') as file:
+        with Path(path).open('rb') as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f'{path}: {error.strerror}. Give a YAML file that can be read.') from error
@@ -91,7 +91,7 @@ def _limit_expansion(root: Node, path: Path) -> None:
                 below += node.value
             if values + len(below) > MAX_VALUES:
                 raise InputError(
-                    f'{path}: more than {MAX_VALUES} values, counting aliases. Is it the right file?'
+                    f'{path}: more than {MAX_VALUES} values, counting aliases. Use fewer.'
                 )
         level, values = below, values + len(below)
     if level:

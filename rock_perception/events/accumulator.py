@@ -10,7 +10,7 @@ import numpy as np
 from rock_perception.config import EventsConfig
 from rock_perception.events.filters import EventFilter, WindowHealth
 from rock_perception.events.packet import EventPacket, Side
-from rock_perception.events.stack import EventMemory, event_image
+from rock_perception.events.stack import CHANNELS, EventMemory, event_image
 from rock_perception.events.windows import StereoWindows, Window, tick_stamp_ns
 from rock_perception.geometry.rectification import Rectification, RectifiedView
 
@@ -43,20 +43,29 @@ class _Eye:
         self.size, self.view = size, view
         self.filter = EventFilter(*size)
         self.memory = EventMemory(*(view.camera.size if view else size))
-        self.live = False
+        self.remembered_ticks = 0
+
+    def forget(self) -> None:
+        self.memory.forget()
+        self.remembered_ticks = 0
 
     def see(self, packet: EventPacket, tick: int, config: EventsConfig) -> EventView:
         change, health = self.filter(packet, tick, config)
         if self.view:
-            pixels = self.view.sensor_pixels
-            change = np.stack([cv2.remap(part, pixels, None, cv2.INTER_LINEAR) for part in change])
-        stack = self.memory.add(change)
-        self.live = health.live
-        if not self.live:
+            change = _rectified(change, self.view)
+        if not health.live:
             # The rig may move on unseen, so a silent camera's memory is not the present.
-            self.memory.forget()
-            stack[:] = 0
-        return EventView(change, stack, health)
+            self.forget()
+            return EventView(change, np.zeros((CHANNELS, *change.shape[1:]), np.int8), health)
+        self.remembered_ticks += 1
+        return EventView(change, self.memory.add(change), health)
+
+
+def _rectified(change: np.ndarray, view: RectifiedView) -> np.ndarray:
+    rectified = np.empty((len(change), view.camera.height, view.camera.width), np.float32)
+    for source, result in zip(change, rectified, strict=True):
+        cv2.remap(source, view.sensor_pixels, None, cv2.INTER_LINEAR, result)
+    return rectified
 
 
 class EventAccumulator:
@@ -87,21 +96,25 @@ class EventAccumulator:
             self._eyes.clear()
         self._last_tick = window.tick
         rectification = self._fitting_rectification(window)
-        were_live = {side for side, eye in self._eyes.items() if eye.live}
         left = self._see('left', window.left, window.tick, rectification and rectification.left)
         right = None
         if window.right is None:
             self._eyes.pop('right', None)
         else:
-            right = self._see('right', window.right, window.tick, rectification and rectification.right)
-        if right and left.health.live and right.health.live and len(were_live) == 1:
+            right = self._see(
+                'right', window.right, window.tick, rectification and rectification.right
+            )
+        pasts = {eye.remembered_ticks for eye in self._eyes.values()}
+        if right and left.health.live and right.health.live and len(pasts) > 1:
             # Stacks match only if they remember the same past, so both start again together.
             for eye in self._eyes.values():
-                eye.memory.forget()
+                eye.forget()
             right = replace(right, stack=np.zeros_like(right.stack))
         return EventFrame(tick_stamp_ns(window.tick), left, right, rectification)
 
-    def _see(self, side: Side, packet: EventPacket, tick: int, view: RectifiedView | None) -> EventView:
+    def _see(
+        self, side: Side, packet: EventPacket, tick: int, view: RectifiedView | None
+    ) -> EventView:
         eye, size = self._eyes.get(side), (packet.width, packet.height)
         if eye is None or eye.size != size or eye.view is not view:
             eye = self._eyes[side] = _Eye(size, view)

@@ -86,15 +86,23 @@ def _flicker(pulses: np.ndarray) -> float:
 @numba.njit(cache=True, nogil=True)
 def _count(events: np.ndarray, start_ns: int, counts: np.ndarray, pulses: np.ndarray) -> None:
     height, width = counts.shape[2:]
+    planes = counts.reshape(2, SLICES + 1, height * width)
     for event in events:
-        if event.x >= width or event.y >= height:
+        # Unsigned indices spare numba its test for negative ones, and make one bound enough.
+        since_ns, on = np.uint64(event.stamp_ns - start_ns), np.uint8(event.on != 0)
+        pulse = since_ns // np.uint64(PULSE_BIN_NS)
+        if event.x >= width or event.y >= height or pulse >= pulses.shape[1]:
             continue
-        since_ns, on = event.stamp_ns - start_ns, min(event.on, 1)
-        index = min(since_ns // SLICE_NS, SLICES - 1)
-        stays = min(np.float32((index + 1) * SLICE_NS - since_ns) * np.float32(1 / RAMP_NS), 1)
-        counts[on, index, event.y, event.x] += stays
-        counts[on, index + 1, event.y, event.x] += 1 - stays
-        pulses[on, since_ns // PULSE_BIN_NS] += 1
+        pixel = np.uint32(event.y * width + event.x)
+        index = np.uint8(since_ns >= SLICE_NS)
+        remaining_ns = (index + 1) * SLICE_NS - np.int64(since_ns)
+        if remaining_ns >= RAMP_NS:
+            planes[on, index, pixel] += np.float32(1)
+        else:
+            stays = np.float32(remaining_ns) * np.float32(1 / RAMP_NS)
+            planes[on, index, pixel] += stays
+            planes[on, np.uint8(index + 1), pixel] += np.float32(1) - stays
+        pulses[on, pulse] += 1
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -110,7 +118,10 @@ def _remember(counts: np.ndarray, history: np.ndarray, rate: np.ndarray, fired: 
             history[1, y, x] = max(kept * history[1, y, x] + on, forgotten)
             rate[y + 1, x + 1] = history[0, y, x] + history[1, y, x]
         for x in range(counts.shape[3]):
-            now = np.uint8(counts[0, 0, y, x] + counts[0, 1, y, x] + counts[1, 0, y, x] + counts[1, 1, y, x] > 0)
+            now = np.uint8(
+                counts[0, 0, y, x] + counts[0, 1, y, x] + counts[1, 0, y, x] + counts[1, 1, y, x]
+                > 0
+            )
             fired[1, y + 1, x + 1] = now | fired[0, y + 1, x + 1]
             fired[0, y + 1, x + 1] = now
 
@@ -134,7 +145,9 @@ def _signed_change(
     recent, per_neighbour = fired[1], np.float32(hot_ratio / 8)
     for y in range(counts.shape[2]):
         for x in range(width):
-            hot = rate[y + 1, x + 1] > per_neighbour * _around(rate, y, x) + np.float32(HOT_FLOOR_EVENTS)
+            hot = rate[y + 1, x + 1] > per_neighbour * _around(rate, y, x) + np.float32(
+                HOT_FLOOR_EVENTS
+            )
             lonely = filter_noise & (_around(recent, y, x) == 0)
             hot_pixels += hot
             keep[x] = not (hot | lonely)

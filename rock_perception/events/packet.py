@@ -18,3 +18,9 @@ class EventPacket:
     events: np.ndarray  # of EVENT
     width: int
     height: int
+
+
+def joined(parts: list[np.ndarray]) -> np.ndarray:
+    """Arrays of EVENT as one. NumPy copies plain bytes many times faster than records."""
+    raw = [np.ascontiguousarray(part).view(np.uint8) for part in parts]
+    return np.concatenate(raw or [np.empty(0, np.uint8)]).view(EVENT)

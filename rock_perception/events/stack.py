@@ -37,7 +37,9 @@ def event_image(change: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _fade_and_add(change: np.ndarray, kept: np.ndarray, sums: np.ndarray, stack: np.ndarray) -> None:
+def _fade_and_add(
+    change: np.ndarray, kept: np.ndarray, sums: np.ndarray, stack: np.ndarray
+) -> None:
     older, newer = change[0].ravel(), change[1].ravel()
     limit, faded_out = np.float32(127), np.float32(1e-4)
     for channel in range(len(kept)):
@@ -45,4 +47,6 @@ def _fade_and_add(change: np.ndarray, kept: np.ndarray, sums: np.ndarray, stack:
         for i in range(len(total)):
             value = keep * (keep * total[i] + older[i]) + newer[i]
             total[i] = value if abs(value) > faded_out else np.float32(0)  # denormals are slow
-            steps[i] = np.int32(min(max(np.rint(value * np.float32(STEPS_PER_EVENT)), -limit), limit))
+            steps[i] = np.int32(
+                min(max(np.rint(value * np.float32(STEPS_PER_EVENT)), -limit), limit)
+            )

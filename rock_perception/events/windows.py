@@ -8,19 +8,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from rock_perception.config import EventsConfig
-from rock_perception.events.packet import EVENT, EventPacket, Side
+from rock_perception.events.packet import EventPacket, Side
+from rock_perception.events.queues import CameraQueue, Epoch
 
 SECOND_NS = 1_000_000_000
 RATE_HZ = 30
 # A window's edge is a ramp that is centred on its tick. This length is about one period of a mains
 # lamp, so that nine tenths of its flicker cancel, at 100 Hz and 120 Hz alike.
 RAMP_NS = 9_100_000
-JUMP_NS = SECOND_NS // 4  # a longer step of a camera's clock needs a second packet to confirm it
-QUEUE_NS = SECOND_NS  # what is kept of a camera that no window takes
-FUTURE_NS = 10 * SECOND_NS  # an event this far ahead of its packet is corrupt
+QUEUE_NS = 3 * SECOND_NS // 2  # a right camera farther ahead than this is on another clock
 LONGEST_GAP_TICKS = 5 * RATE_HZ  # of a longer silence, the rest is skipped
 
 
@@ -45,158 +42,119 @@ class Window:
     right: EventPacket | None  # None when that camera is absent, late, or on another clock
 
 
-@dataclass(frozen=True)
-class _Run:
-    """Queued events, and the times that bound them."""
-
-    events: np.ndarray
-    first_ns: int
-    last_ns: int
-
-    @classmethod
-    def of(cls, events: np.ndarray) -> '_Run':
-        return cls(events, int(events['stamp_ns'].min()), int(events['stamp_ns'].max()))
-
-
-def _time_of(events: np.ndarray) -> int:
-    """The middle time of three events, so that one stray stamp cannot move a clock."""
-    stamps_ns = sorted(events['stamp_ns'].tolist())
-    return int(stamps_ns[len(stamps_ns) // 2])
-
-
-class _CameraQueue:
-    """One camera's events that no window has taken yet, and how far its clock has come."""
-
-    def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self.size = (0, 0)
-        self.runs: list[_Run] = []
-        self.started = False
-        self.since_ns = self.previous_ns = self.newest_ns = 0
-        self._unconfirmed: np.ndarray | None = None
-
-    def add(self, packet: EventPacket) -> bool:
-        """Queue a packet, and say whether the camera's clock has started afresh."""
-        self.size = packet.width, packet.height
-        self.counts['events'] += len(packet.events)
-        if not len(packet.events):
-            return False
-        held, self._unconfirmed = self._unconfirmed, None
-        begin_ns, restarted = _time_of(packet.events[:3]), False
-        if held is not None:
-            if abs(begin_ns - _time_of(held[-3:])) < abs(begin_ns - self.newest_ns):
-                restarted = self._accept(held)
-            else:
-                self.counts['mistimed'] += len(held)
-        elif self.started and abs(begin_ns - self.newest_ns) > JUMP_NS:
-            self._unconfirmed = packet.events
-            return False
-        return self._accept(packet.events) or restarted
-
-    def end(self) -> None:
-        """No packet will come to confirm a jump, so believe one that leads forward."""
-        held, self._unconfirmed = self._unconfirmed, None
-        if held is not None and _time_of(held[:3]) > self.newest_ns:
-            self._accept(held)
-
-    def take(self, tick: int) -> EventPacket:
-        start_ns, end_ns = closing_ns(tick - 1), closing_ns(tick)
-        taken, left_over = [np.empty(0, EVENT)], []
-        for run in self.runs:
-            if run.first_ns >= end_ns:
-                left_over.append(run)
-            elif start_ns <= run.first_ns and run.last_ns < end_ns:
-                taken.append(run.events)
-            else:
-                order = run.events['stamp_ns']
-                first, last = np.searchsorted(order, (start_ns, end_ns))
-                self.counts['mistimed'] += int(first)
-                taken.append(run.events[first:last])
-                if last < len(order):
-                    left_over.append(_Run(run.events[last:], int(order[last]), run.last_ns))
-        self.runs, self.since_ns = left_over, max(self.since_ns, end_ns)
-        joined = np.concatenate([events.view(np.uint8) for events in taken]).view(EVENT)
-        return EventPacket(joined, *self.size)
-
-    def _accept(self, events: np.ndarray) -> bool:
-        begin_ns, end_ns = _time_of(events[:3]), _time_of(events[-3:])
-        restarted = not self.started or begin_ns < self.newest_ns - JUMP_NS
-        if restarted:
-            self.counts['clock_resets'] += self.started
-            self.started, self.runs = True, []
-            self.since_ns = self.newest_ns = begin_ns
-        self.previous_ns, self.newest_ns = self.newest_ns, max(self.newest_ns, end_ns)
-        while self.runs and self.runs[0].first_ns < self.previous_ns - QUEUE_NS > self.since_ns:
-            self.since_ns = min(self.runs.pop(0).last_ns, self.previous_ns)
-        stamps_ns = events['stamp_ns']
-        if (stamps_ns[1:] < stamps_ns[:-1]).any():
-            events = events.take(np.argsort(stamps_ns, kind='stable'))
-        if events['stamp_ns'][-1] > end_ns + FUTURE_NS:
-            believable = int(np.searchsorted(events['stamp_ns'], end_ns + FUTURE_NS))
-            self.counts['mistimed'] += len(events) - believable
-            events = events[:believable]
-        self.runs.append(_Run.of(events))
-        return restarted
-
-
 class StereoWindows:
     """Takes packets from either camera, and gives each window as soon as it is complete."""
 
     def __init__(self, config: EventsConfig) -> None:
         self.config = config
-        self._left, self._right = _CameraQueue(), _CameraQueue()
-        self._tick = 0
+        self._left, self._right = CameraQueue(), CameraQueue()
+        self._tick: int | None = None  # the next to be cut, once the left's epoch has begun
         self._empty_ticks = 0
         self._right_is_missing = False
 
     @property
     def counts(self) -> dict[Side, Counter[str]]:
-        """For each camera: its `events`, the `mistimed` ones that were dropped, `clock_resets`."""
+        """For each camera: its `events` and `clock_resets`, and the events that no window took.
+
+        Those are `mistimed` if their stamps were wrong, and `unused` if there was no window for
+        them: they followed the last tick, or the left camera was at another time.
+        """
         return {'left': self._left.counts, 'right': self._right.counts}
 
     @property
     def right_lead_ns(self) -> int | None:
         """How far the right camera's newest event is ahead of the left's."""
-        both = self._left.started and self._right.started
-        return self._right.newest_ns - self._left.newest_ns if both else None
+        left, right = self._left.epochs, self._right.epochs
+        return right[-1].newest_ns - left[-1].newest_ns if left and right else None
 
     def add(self, side: Side, packet: EventPacket) -> Iterator[Window]:
-        if side == 'right':
+        if side == 'left':
+            self._left.add(packet)
+        else:
             self._right.add(packet)
-        elif self._left.add(packet):
-            self._tick, self._right_is_missing = tick_holding(self._left.since_ns), False
+            while len(self._right.epochs) > 2:
+                self._right.retire_oldest()
+            for epoch in self._right.epochs:
+                epoch.keep_latest(QUEUE_NS)
         return self._complete_windows()
 
     def flush(self) -> Iterator[Window]:
         """At the end of a recording, give the ticks that the left camera has reached."""
         self._left.end()
         self._right.end()
-        while self._left.started and tick_stamp_ns(self._tick) <= self._left.newest_ns:
-            yield self._cut(self._right_reaches(tick_stamp_ns(self._tick)))
+        yield from self._complete_windows()
+        for queue in self._left, self._right:
+            for epoch in queue.epochs:
+                epoch.drop_all()
 
     def _complete_windows(self) -> Iterator[Window]:
-        while self._left.started and closing_ns(self._tick) <= self._left.newest_ns:
-            paired = self._right_reaches(closing_ns(self._tick))
-            if not paired and self._right_may_come():
+        while self._left.epochs:
+            left = self._left.epochs[0]
+            if self._tick is None:
+                self._tick, self._right_is_missing = tick_holding(left.since_ns), False
+            if _has_passed(left, self._tick):
+                right = self._right_for(self._tick)
+                if right is None and self._right_may_come(self._tick):
+                    return
+                yield self._cut(self._tick, left, right)
+            elif len(self._left.epochs) > 1:
+                self._begin_next_epoch()
+            else:
                 return
-            yield self._cut(paired)
 
-    def _right_reaches(self, stamp_ns: int) -> bool:
-        return self._right.started and self._right.since_ns <= stamp_ns <= self._right.newest_ns
+    def _begin_next_epoch(self) -> None:
+        """The left clock was reset, so what the right saw before must never meet a new window."""
+        self._left.retire_oldest()
+        self._tick, self._empty_ticks = None, 0
+        if len(self._right.epochs) > 1:
+            self._right.retire_oldest()
+        for right in self._right.epochs:
+            if not right.awaits_partner:
+                right.drop_all()
+            right.awaits_partner = False
 
-    def _right_may_come(self) -> bool:
-        due_ns, patience_ns = closing_ns(self._tick), self.config.max_wait_s * SECOND_NS
-        close_behind = self._right.started and 0 < due_ns - self._right.newest_ns < patience_ns
-        # The left's latest packet does not count as waiting: it may simply be a long one.
-        waited_ns = self._left.previous_ns - due_ns
-        return waited_ns < patience_ns and (close_behind or not self._right_is_missing)
+    def _right_for(self, tick: int) -> Epoch | None:
+        while self._right.epochs:
+            right = self._right.epochs[0]
+            if right.since_ns <= closing_ns(tick) and _has_passed(right, tick):
+                return right
+            if len(self._right.epochs) == 1:
+                break
+            self._right.retire_oldest()
+        return None
 
-    def _cut(self, paired: bool) -> Window:
-        left = self._left.take(self._tick)
-        window = Window(self._tick, left, self._right.take(self._tick) if paired else None)
-        self._right_is_missing = not paired
-        self._empty_ticks = 0 if len(left.events) else self._empty_ticks + 1
-        self._tick += 1
-        if self._empty_ticks >= LONGEST_GAP_TICKS and self._left.runs:
-            self._tick = max(self._tick, tick_holding(min(r.first_ns for r in self._left.runs)))
+    def _right_may_come(self, tick: int) -> bool:
+        left, *after_reset = self._left.epochs
+        if len(after_reset) > 1 or self._left.epochs[-1].ended:
+            return False
+        waited_ns = left.elapsed_since_reaching(closing_ns(tick))
+        waited_ns += sum(epoch.newest_ns - epoch.first_arrival_ns for epoch in after_reset)
+        patience_ns, expected = self.config.max_wait_s * SECOND_NS, not self._right_is_missing
+        if self._right.epochs:
+            right = self._right.epochs[-1]
+            patience_ns += right.packet_ns
+            expected |= 0 < closing_ns(tick) - right.newest_ns < patience_ns
+        return expected and waited_ns < patience_ns
+
+    def _cut(self, tick: int, left: Epoch, right: Epoch | None) -> Window:
+        span_ns = closing_ns(tick - 1), closing_ns(tick)
+        window = Window(
+            tick,
+            EventPacket(left.take(*span_ns), *self._left.size),
+            EventPacket(right.take(*span_ns), *self._right.size) if right else None,
+        )
+        self._tick, self._right_is_missing = tick + 1, right is None
+        if right is None and self._right.epochs:
+            unpaired = self._right.epochs[0]
+            if unpaired.newest_ns - self._left.epochs[0].newest_ns > QUEUE_NS:
+                # Should that camera stop, the left would catch up with these and take them for new.
+                unpaired.drop_all()
+        self._empty_ticks = 0 if len(window.left.events) else self._empty_ticks + 1
+        if self._empty_ticks >= LONGEST_GAP_TICKS:
+            self._tick = max(self._tick, tick_holding(min(left.next_event_ns, left.newest_ns)))
         return window
+
+
+def _has_passed(epoch: Epoch, tick: int) -> bool:
+    """The last tick of an epoch does without the end of its ramp."""
+    return (tick_stamp_ns(tick) if epoch.ended else closing_ns(tick)) <= epoch.newest_ns

@@ -45,7 +45,7 @@ def rectify_pair(left: Camera, right: Camera, left_from_right: np.ndarray) -> Re
             'Check that it gives their positions in metres.'
         )
     along = offset_m / baseline_m
-    if along[0] < least_cosine or turn[2, 2] < least_cosine:
+    if not (along[0] >= least_cosine and turn[2, 2] >= least_cosine):
         raise InputError(
             f'The calibration puts the right camera at {np.round(offset_m, 3)} m in the left '
             'optical frame, or turns it away. Check that the cameras are not swapped, '
@@ -67,7 +67,9 @@ def _pinhole(sensor: Camera, rectified_from_optical: np.ndarray) -> Camera:
     focal_px = float(np.sqrt(sensor.fx * sensor.fy))
     row, column = sensor.height // 2, sensor.width // 2
     x, y, z = (rectified_from_optical @ sensor.rays[row, column]).tolist()
-    return Camera(*sensor.size, focal_px, focal_px, column - focal_px * x / z, row - focal_px * y / z)
+    return Camera(
+        *sensor.size, focal_px, focal_px, column - focal_px * x / z, row - focal_px * y / z
+    )
 
 
 def _view(sensor: Camera, camera: Camera, rectified_from_optical: np.ndarray) -> RectifiedView:

@@ -137,7 +137,7 @@ def save_rig(rig: Rig, path: Path, *, overwrite: bool = False) -> None:
         sort_keys=False, default_flow_style=None, width=100,
     )  # fmt: skip
     try:
-        with open(path, 'w' if overwrite else 'x', encoding='utf-8') as file:
+        with Path(path).open('w' if overwrite else 'x', encoding='utf-8') as file:
             file.write(HEADER + text)
     except OSError as error:
         raise InputError(f'Cannot save {path}: {error.strerror}. Choose another path.') from error
