@@ -5,10 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from rock_perception.errors import InputError
+
 Side = Literal['left', 'right']
 SIDES: tuple[Side, Side] = ('left', 'right')
 
 EVENT = np.dtype([('stamp_ns', '<i8'), ('x', '<u2'), ('y', '<u2'), ('on', 'u1')], align=True)
+MAX_SENSOR_SIDE_PX = 2048
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,14 @@ class EventPacket:
     events: np.ndarray  # of EVENT
     width: int
     height: int
+
+
+def check_sensor_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SENSOR_SIDE_PX and 0 < height <= MAX_SENSOR_SIDE_PX):
+        raise InputError(
+            f'The events claim a sensor of {width}x{height} pixels, but each side must be 1 to '
+            f'{MAX_SENSOR_SIDE_PX}. Check that the driver fills in the width and height.'
+        )
 
 
 def joined(parts: list[np.ndarray]) -> np.ndarray:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rock_perception.events.clock import CameraClock, Stretch
-from rock_perception.events.packet import EVENT, EventPacket, joined
-from rock_perception.events.wire import check_sensor_size
+from rock_perception.events.packet import EVENT, EventPacket, check_sensor_size, joined
 
 LONGEST_PACKET_NS = 1_000_000_000
 # Only a clock that is stuck reaches these: they allow 2.6 s of a DAVIS346 at its peak rate.
