@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 
 from rock_perception.errors import InputError
@@ -9,6 +10,7 @@ from rock_perception.events.stack import STACK_LAYOUT
 
 WEIGHTS = Path(__file__).parent / 'weights'
 MODEL_FORMAT = '1'
+BLOCK_PX = 16  # the networks halve an image four times
 
 
 def model_metadata(task: str) -> dict[str, str]:
@@ -37,3 +39,8 @@ def open_model(task: str, chosen: str) -> onnxruntime.InferenceSession:
         if stated.get(key) != needed:
             raise InputError(f'{path} has {key} {stated.get(key)!r}, not {needed!r}. {remedy}')
     return session
+
+
+def padded(stack: np.ndarray) -> np.ndarray:
+    """A stack of any size, filled out with silence below and to the right to suit the networks."""
+    return np.pad(stack, [(0, 0), *((0, -side % BLOCK_PX) for side in stack.shape[1:])])

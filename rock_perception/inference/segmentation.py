@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from rock_perception.classes import Surface
 from rock_perception.config import SegmentationConfig
+from rock_perception.inference.activity import recently_active
+from rock_perception.inference.model import open_model, padded
+
+# The network gives logits for each block of 2x2 pixels.
+ROCK = slice(0, 4)  # one for each pixel of the block
+KINDS = slice(4, 9)  # what is there if it is not rock, from STRAP to OTHER
+SIGNAL = 9  # whether the events there come from a moving picture, and not from noise or flicker
+OUTPUT_CHANNELS = 10
+SILENCE_PX = 15  # a square this wide with no recent event is unknown, whatever the network says
 
 
 @dataclass(frozen=True)
@@ -20,9 +30,45 @@ class Segmentation:
 
 
 class Segmenter:
+    """Thresholds follow `config` as it changes; the model is the one that it named at first."""
+
     def __init__(self, config: SegmentationConfig) -> None:
         self.config = config
+        self._network = open_model('segmentation', config.model)
 
     def __call__(self, stack: np.ndarray) -> Segmentation:
-        shape = stack.shape[1:]
-        return Segmentation(np.full(shape, np.nan, np.float32), np.zeros(shape, np.uint8))
+        active = recently_active(stack, SILENCE_PX)
+        probability = np.full(active.shape, np.nan, np.float32)
+        classes = np.zeros(active.shape, np.uint8)
+        if active.any():
+            ((logits,),) = self._network.run(
+                None, {'stack': padded(stack)[None].astype(np.float32)}
+            )
+            rock = 0.5 + 0.5 * np.tanh(0.5 * logits[ROCK])
+            _decide(
+                rock,
+                logits[KINDS],
+                logits[SIGNAL],
+                active,
+                self.config.rock_threshold,
+                probability,
+                classes,
+            )
+        return Segmentation(probability, classes)
+
+
+@numba.njit(cache=True, nogil=True)
+def _decide(
+    rock: np.ndarray, kinds: np.ndarray, signal: np.ndarray, active: np.ndarray,
+    rock_threshold: float, probability: np.ndarray, classes: np.ndarray,
+) -> None:  # fmt: skip
+    for y in range(classes.shape[0]):
+        for x in range(classes.shape[1]):
+            row, column = y >> 1, x >> 1
+            if not (active[y, x] and signal[row, column] > 0):
+                continue
+            probability[y, x] = rock[2 * (y & 1) + (x & 1), row, column]
+            if probability[y, x] >= rock_threshold:
+                classes[y, x] = Surface.ROCK.value
+            else:
+                classes[y, x] = Surface.STRAP.value + np.argmax(kinds[:, row, column])

@@ -19,7 +19,9 @@ class Air:
         count = motes + scenario.drips
         self._start_m = rng.uniform(0, self._box_m, (count, 3))
         draught_m_s = log_uniform(rng, 0.03, 0.4)
-        self._velocity_m_s = rng.normal(0, draught_m_s, 3) + rng.normal(0, draught_m_s / 2, (count, 3))
+        self._velocity_m_s = rng.normal(0, draught_m_s, 3) + rng.normal(
+            0, draught_m_s / 2, (count, 3)
+        )
         self._velocity_m_s[motes:] = 0, 0, -2.5
         self._shine = log_uniform(rng, 0.15, 1.5) * rng.lognormal(0, 0.6, count)
         self._shine[motes:] = 3
@@ -37,7 +39,10 @@ class Air:
         """The picture through this air. A brightness of 1 is the roof's mean."""
         if not self.moves:
             return image
-        coarse = camera.rays[::16, ::16, :2] @ self._billows[:, :2].T + self._billows[:, 2:] @ (time_s, 1)
+        coarse = camera.rays[::16, ::16, :2] @ self._billows[:, :2].T + self._billows[:, 2:] @ (
+            time_s,
+            1,
+        )
         veil = cv2.resize(np.float32(self._veil * (1 + 0.12 * np.sin(coarse).sum(-1))), camera.size)
         image = image + veil * (1.2 - image)
         # The particles fill a box that goes with the rig, so the air never runs out.
@@ -50,7 +55,9 @@ class Air:
             pixels, _ = cv2.projectPoints(points_m[seen], np.zeros(3), np.zeros(3), *lens)
             nearness = self._box_m / points_m[seen, 2]
             blur_px = np.hypot(0.5, self._blur_px * (nearness - 1))
-            _splash(image, pixels[:, 0], blur_px, self._shine[seen] * np.minimum(0.25 * nearness, 1))
+            _splash(
+                image, pixels[:, 0], blur_px, self._shine[seen] * np.minimum(0.25 * nearness, 1)
+            )
         return image
 
 

@@ -10,7 +10,9 @@ from rock_perception.simulation.scenario import log_uniform
 def add_cable(canvas: Canvas, layer: Layer) -> None:
     """A round line that wanders across the roof; the thick ones are hoses, some of them ribbed."""
     rng = canvas.rng
-    radius_m = log_uniform(rng, 0.004, 0.018) if rng.random() < 0.75 else log_uniform(rng, 0.018, 0.06)
+    radius_m = (
+        log_uniform(rng, 0.004, 0.018) if rng.random() < 0.75 else log_uniform(rng, 0.018, 0.06)
+    )
     swings_m, waves = rng.uniform(0, (0.18, 0.03)), rng.uniform((0.8, 3), (3, 7))
     patch = canvas.patch(canvas.somewhere(0.45), rng.uniform(0, np.pi), (1e3, 0.25 + radius_m))
     phases = np.float32(waves)[:, None] * patch.along_m + np.float32(rng.uniform(0, 7, (2, 1)))
@@ -22,7 +24,13 @@ def add_cable(canvas: Canvas, layer: Layer) -> None:
     ribs = np.sin(patch.along_m * (3 / max(radius_m, 2 * canvas.cell_m))) * (rng.random() < 0.15)
     albedo = log_uniform(rng, 0.03, 0.8) * np.exp(0.3 * ribs)
     shape = Shape(Surface.CABLE, radius_m - off_m, round_m, thickness_m=2 * radius_m)
-    paint(canvas, layer, patch, shape, Finish(albedo, rng.normal(0.1, 0.4), log_uniform(rng, 0.02, 0.5)))
+    paint(
+        canvas,
+        layer,
+        patch,
+        shape,
+        Finish(albedo, rng.normal(0.1, 0.4), log_uniform(rng, 0.02, 0.5)),
+    )
 
 
 def add_object(canvas: Canvas, layer: Layer, grime: np.ndarray) -> None:
@@ -38,7 +46,9 @@ def add_object(canvas: Canvas, layer: Layer, grime: np.ndarray) -> None:
         inside_m = (1 - (u**power + v**power) ** (1 / power)) * width_m
         bulge_m = rng.uniform(0, 0.5) * np.sqrt(np.maximum(inside_m, 0) * width_m)
         tone = _pattern(canvas, patch, size_m) + log_uniform(rng, 0.01, 0.15) * patch.of(grime)
-        finish = Finish(log_uniform(rng, 0.05, 0.8) * np.exp(tone), rng.normal(0, 0.4), rng.random() ** 3)
+        finish = Finish(
+            log_uniform(rng, 0.05, 0.8) * np.exp(tone), rng.normal(0, 0.4), rng.random() ** 3
+        )
         paint(canvas, layer, patch, Shape(Surface.OTHER, inside_m, bulge_m), finish)
         centre_m = centre_m + rng.normal(0, 0.5 * size_m, 2)
         angle += rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])

@@ -15,7 +15,9 @@ def log_brightness(image: np.ndarray) -> np.ndarray:
 
 
 class EventSensor:
-    def __init__(self, scenario: Scenario, rng: np.random.Generator, image: np.ndarray, stamp_ns: int) -> None:
+    def __init__(
+        self, scenario: Scenario, rng: np.random.Generator, image: np.ndarray, stamp_ns: int
+    ) -> None:
         self._scenario, self._rng, self._stamp_ns = scenario, rng, stamp_ns
         self._width, pixels = image.shape[1], image.size
         own, apart = rng.standard_normal((2, pixels))
@@ -38,7 +40,9 @@ class EventSensor:
         scenario, start_ns = self._scenario, self._stamp_ns
         steps = -(-(until_ns - start_ns) // FLICKER_STEP_NS) if scenario.flicker else 1
         times_ns = start_ns + (until_ns - start_ns) * np.arange(steps + 1) // steps
-        lamp = scenario.flicker * np.sin(2 * np.pi * scenario.flicker_hz * (times_ns % 10**12) / 1e9)
+        lamp = scenario.flicker * np.sin(
+            2 * np.pi * scenario.flicker_hz * (times_ns % 10**12) / 1e9
+        )
         light = log_brightness(image).ravel()
         # A dark pixel has less current to charge itself with, so it follows more slowly.
         lag_ns = np.float32(1e6 * scenario.lag_ms + 1) / np.clip(image.ravel(), 0.25, 3)
@@ -48,7 +52,9 @@ class EventSensor:
             self._dead_ns, self._voltage, self._reference, self._ready_ns,
         )  # fmt: skip
         self._light, self._stamp_ns = light, until_ns
-        return self._as_events(np.sort(np.concatenate([signal, self._noise(start_ns, until_ns)])), start_ns)
+        return self._as_events(
+            np.sort(np.concatenate([signal, self._noise(start_ns, until_ns)])), start_ns
+        )
 
     def _noise(self, start_ns: int, end_ns: int) -> np.ndarray:
         rng, span_s = self._rng, (end_ns - start_ns) / 1e9
@@ -56,7 +62,9 @@ class EventSensor:
         background = np.searchsorted(self._noisiness, rng.random(count) * self._noisiness[-1])
         bursts = rng.poisson(self._hot_hz * span_s)
         pixels = np.concatenate([background, self._hot.repeat(bursts)])
-        on_share = np.concatenate([np.full(count, self._noise_on_share), self._hot_on_share.repeat(bursts)])
+        on_share = np.concatenate(
+            [np.full(count, self._noise_on_share), self._hot_on_share.repeat(bursts)]
+        )
         on = rng.random(len(pixels)) < on_share
         return _pack(rng.integers(end_ns - start_ns, size=len(pixels)), pixels, on)
 

@@ -1,13 +1,13 @@
 """How the rig moves: steady travel, handheld sway, drill vibration and a pause."""
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rock_perception.simulation.scenario import Scenario
 
 BRAKING_S = 0.1
 # The rig's x axis looks up at the roof, and its stereo baseline runs along x of odom.
-LOOKING_UP = Rotation.from_matrix([[0, -1, 0], [0, 0, -1], [1, 0, 0]])
+LOOKING_UP = np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
 class Motion:
@@ -16,8 +16,8 @@ class Motion:
         self._scenario = scenario
         heading, lean = rng.uniform(0, 2 * np.pi, 2)
         tilt = np.radians(scenario.tilt_deg) * np.array([np.cos(lean), np.sin(lean), 0])
-        self._attitude = Rotation.from_rotvec(tilt) * LOOKING_UP
-        self._start_m = -scenario.range_m * self._attitude.apply([1, 0, 0]) * (1, 1, 0)
+        self._attitude = cv2.Rodrigues(tilt)[0] @ LOOKING_UP
+        self._start_m = -scenario.range_m * self._attitude[:, 0] * (1, 1, 0)
 
         turn_rate = scenario.speed_px_s / scenario.focal_px
         travel, shift, turn = np.sqrt(rng.dirichlet([0.8, 0.6, 0.9]))
@@ -25,7 +25,9 @@ class Motion:
         self._velocity_m_s = travel * turn_rate * scenario.range_m * direction
         # Sines on each of x, y, z, roll, pitch and yaw: three of sway, and one of vibration.
         rates = np.hstack([rng.uniform(1.5, 11, (6, 3)), rng.uniform(120, 350, (6, 1))])
-        reach = np.array([*shift * scenario.range_m * np.array([1, 1, 0.5]), 0.7 * turn, turn, turn])
+        reach = np.array(
+            [*shift * scenario.range_m * np.array([1, 1, 0.5]), 0.7 * turn, turn, turn]
+        )
         sway = reach[:, None] * turn_rate * rng.uniform(0.2, 0.9, (6, 3)) / rates[:, :3]
         shake = np.array([0, 0, 0, 1, 1, 1]) * scenario.vibration_px / scenario.focal_px
         self._rates, self._sizes = rates, np.hstack([sway, shake[:, None]])
@@ -36,7 +38,7 @@ class Motion:
         offsets = (self._sizes * np.sin(self._rates * moving_s + self._phases)).sum(axis=1)
         travelled_m = self._velocity_m_s * (moving_s - min(self._scenario.duration_s, 4) / 2)
         pose = np.eye(4)
-        pose[:3, :3] = (self._attitude * Rotation.from_rotvec(offsets[3:])).as_matrix()
+        pose[:3, :3] = self._attitude @ cv2.Rodrigues(offsets[3:])[0]
         pose[:3, 3] = self._start_m + travelled_m + offsets[:3]
         return pose
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numba
 import numpy as np
 
 from rock_perception.geometry.camera import Camera
 from rock_perception.simulation.scene import Scene
 
-STEPS_TO_SETTLE = 8
+STEPS_TO_SETTLE = 6
 f32 = np.float32
 
 
@@ -21,152 +22,150 @@ class Lamp:
 
 
 class Viewer:
-    """One camera. It remembers where each ray met each layer, so a small move needs one step."""
+    """One camera. It remembers where each ray met each layer, so a small move needs one step.
+
+    It works in texels: `_plan` holds x and y of each ray's hit on each layer, and `_heights` z.
+    """
 
     def __init__(self, scene: Scene, camera: Camera, rig_from_optical: np.ndarray) -> None:
         self.scene, self.camera, self.rig_from_optical = scene, camera, rig_from_optical
-        self._hit_m = np.empty((camera.height, camera.width, len(scene.height_m)), f32)
+        self._rays = np.ascontiguousarray(camera.rays.transpose(2, 0, 1))
+        self._heights_m = np.empty((len(scene.height_m), camera.height, camera.width), f32)
+        self._plan = np.empty((len(scene.height_m), 2, camera.height, camera.width), f32)
 
     def aim(self, odom_from_rig: np.ndarray, nearby: bool = False) -> None:
         """Move the camera; `nearby` says that it is within a pixel or two of where it was."""
-        self._odom_from_rig = odom_from_rig
-        self._pose = f32(odom_from_rig @ self.rig_from_optical)
-        scene = self.scene
-        if not nearby:
-            self._hit_m[:] = scene.height_m[:, ::16, ::16].mean(axis=(1, 2))
-        for _ in range(1 if nearby else STEPS_TO_SETTLE):
-            _step(self.camera.rays, self._pose, scene.height_m, f32(1 / scene.cell_m), self._hit_m)
+        scene, pose = self.scene, f32(odom_from_rig @ self.rig_from_optical)
+        self._odom_from_rig, self._eye_m = odom_from_rig, pose[:3, 3].copy()
+        self._runs = _runs(self._rays, pose)
+        self._texels = f32([1 / scene.cell_m, scene.height_m.shape[-1] / 2])
+        for field_m, heights_m, plan in zip(
+            scene.height_m, self._heights_m, self._plan, strict=True
+        ):
+            if not nearby:
+                heights_m[:] = field_m[::16, ::16].mean()
+            for _ in range(1 if nearby else STEPS_TO_SETTLE):
+                _follow(self._runs, self._eye_m, heights_m, self._texels, plan)
+                heights_m[:] = _look_up(field_m, plan)
+            _follow(self._runs, self._eye_m, heights_m, self._texels, plan)
 
-    def brightness(self, lamp: Lamp, material: np.ndarray | None = None) -> np.ndarray:
+    def brightness(self, lamp: Lamp, materials: np.ndarray | None = None) -> np.ndarray:
         """About the albedo, for a surface that faces the lamp from a metre away."""
         scene, rig = self.scene, self._odom_from_rig
-        light = f32([*rig[:3] @ [*lamp.position_m, 1], *rig[:3, 0], lamp.fill, lamp.beam, lamp.sharpness])
-        image = np.empty(self._hit_m.shape[:2], f32)
-        _shade(
-            self.camera.rays, self._pose, self._hit_m, scene.cover,
-            scene.material if material is None else material, f32(1 / scene.cell_m), light, image,
-        )  # fmt: skip
+        lamp_m, axis = f32(rig[:3] @ [*lamp.position_m, 1]), f32(rig[:3, 0])
+        look = f32([lamp.fill, lamp.beam, lamp.sharpness])
+        image, crossing = np.zeros_like(self._heights_m[0]), np.empty_like(self._plan[0])
+        for k, material in reversed(
+            list(enumerate(scene.material if materials is None else materials))
+        ):
+            plan, heights_m, lit = self._plan[k], self._heights_m[k], np.ones_like(image)
+            for below in range(k):
+                _toward_lamp(
+                    plan, heights_m, self._heights_m[below], lamp_m, self._texels, crossing
+                )
+                lit -= lit * _look_up(scene.cover[below], crossing)
+            cover = (
+                _look_up(scene.cover[k], plan) if k + 1 < len(scene.cover) else np.ones_like(image)
+            )
+            _shade(
+                self._runs,
+                self._eye_m,
+                heights_m,
+                _look_up(material, plan),
+                lit,
+                cover,
+                lamp_m,
+                axis,
+                look,
+                image,
+            )
         return image
 
     def truth(self) -> tuple[np.ndarray, np.ndarray]:
         """The depth in metres, and the `Surface`, at the centre of each pixel."""
-        depth_m = np.empty(self._hit_m.shape[:2], f32)
-        surface = np.empty(depth_m.shape, np.uint8)
-        scale = f32(1 / self.scene.cell_m)
-        _identify(self.camera.rays, self._pose, self._hit_m, self.scene.surface, scale, depth_m, surface)
-        return depth_m, surface
+        layers = zip(self.scene.surface, self._plan, strict=True)
+        surfaces = np.stack(
+            [_look_up(surface, plan, cv2.INTER_NEAREST) for surface, plan in layers]
+        )
+        lowest = (surfaces > 0).argmax(axis=0)[None]
+        height_m, surface = (
+            np.take_along_axis(a, lowest, 0)[0] for a in (self._heights_m, surfaces)
+        )
+        return (height_m - self._eye_m[2]) * self._runs[2], surface
 
 
-@numba.njit(inline='always')
-def _direction(rays: np.ndarray, pose: np.ndarray, v: int, u: int) -> tuple[float, float, float]:
-    """A ray's run along x and y of odom, and its depth, for each metre that it rises."""
-    x, y = rays[v, u, 0], rays[v, u, 1]
-    per_rise = f32(1) / max(pose[2, 0] * x + pose[2, 1] * y + pose[2, 2], f32(0.02))
-    run_x = (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) * per_rise
-    return run_x, (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) * per_rise, per_rise
+def _look_up(field: np.ndarray, plan: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.remap(field, plan[0], plan[1], method, borderMode=cv2.BORDER_REFLECT_101)
 
 
-@numba.njit(inline='always')
-def _texel(place_m: float, scale: float, size: int) -> tuple[int, float]:
-    """A texel's index and the fraction beyond it, mirrored at the canvas's edges."""
-    last = f32(size - 1.001)
-    at = place_m * scale + f32(size / 2)
-    if not f32(0) <= at <= last:
-        at = min(abs(at - f32(2) * last * np.rint(at / (f32(2) * last))), last)
-    index = np.uint32(at)
-    return index, at - f32(index)
+_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
 
 
-@numba.njit(inline='always')
-def _between(a: float, b: float, c: float, d: float, right: float, down: float) -> float:
-    upper = a + right * (b - a)
-    return upper + down * (c + right * (d - c) - upper)
+@_kernel
+def _runs(rays: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """Each ray's run along x and y of odom, and its depth, for each metre that it rises."""
+    x, y = rays[0].ravel(), rays[1].ravel()
+    runs = np.empty((3, len(x)), f32)
+    (xx, xy, xz, _), (yx, yy, yz, _), (zx, zy, zz, _) = pose[0], pose[1], pose[2]
+    for i in range(len(x)):
+        per_rise = f32(1) / max(zx * x[i] + zy * y[i] + zz, f32(0.02))
+        runs[0, i] = (xx * x[i] + xy * y[i] + xz) * per_rise
+        runs[1, i] = (yx * x[i] + yy * y[i] + yz) * per_rise
+        runs[2, i] = per_rise
+    return runs.reshape(rays.shape)
 
 
-@numba.njit(inline='always')
-def _sample(fields: np.ndarray, k: int, x_m: float, y_m: float, scale: float) -> float:
-    (i, right), (j, down) = _texel(x_m, scale, fields.shape[2]), _texel(y_m, scale, fields.shape[1])
-    i1, j1 = i + np.uint32(1), j + np.uint32(1)
-    return _between(fields[k, j, i], fields[k, j, i1], fields[k, j1, i], fields[k, j1, i1], right, down)
+@_kernel
+def _follow(
+    runs: np.ndarray, eye_m: np.ndarray, heights_m: np.ndarray, texels: np.ndarray, plan: np.ndarray
+) -> None:
+    """Where each ray is on the plan when it has reached its height."""
+    (scale, middle), z, eye_z = texels, heights_m.ravel(), eye_m[2]
+    for axis in range(2):
+        run, place, start = runs[axis].ravel(), plan[axis].ravel(), eye_m[axis]
+        for i in range(len(z)):
+            place[i] = (start + (z[i] - eye_z) * run[i]) * scale + middle
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
-def _step(rays: np.ndarray, pose: np.ndarray, height_m: np.ndarray, scale: float, hit_m: np.ndarray) -> None:
-    for v in range(hit_m.shape[0]):
-        for u in range(hit_m.shape[1]):
-            run_x, run_y, _ = _direction(rays, pose, v, u)
-            for k in range(hit_m.shape[2]):
-                rise = hit_m[v, u, k] - pose[2, 3]
-                hit_m[v, u, k] = _sample(height_m, k, pose[0, 3] + rise * run_x, pose[1, 3] + rise * run_y, scale)
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
-def _identify(
-    rays: np.ndarray, pose: np.ndarray, hit_m: np.ndarray, surfaces: np.ndarray, scale: float,
-    depth_m: np.ndarray, surface: np.ndarray,
+@_kernel
+def _toward_lamp(
+    plan: np.ndarray, heights_m: np.ndarray, lower_m: np.ndarray, lamp_m: np.ndarray,
+    texels: np.ndarray, crossing: np.ndarray,
 ) -> None:  # fmt: skip
-    size = surfaces.shape[1]
-    for v in range(hit_m.shape[0]):
-        for u in range(hit_m.shape[1]):
-            run_x, run_y, per_rise = _direction(rays, pose, v, u)
-            for k in range(hit_m.shape[2]):
-                rise = hit_m[v, u, k] - pose[2, 3]
-                i, right = _texel(pose[0, 3] + rise * run_x, scale, size)
-                j, down = _texel(pose[1, 3] + rise * run_y, scale, size)
-                surface[v, u] = surfaces[k, j + (down > 0.5), i + (right > 0.5)]
-                depth_m[v, u] = rise * per_rise
-                if surface[v, u]:
-                    break
+    """Where the light for each hit passes through a lower layer."""
+    z, lower, lamp_z = heights_m.ravel(), lower_m.ravel(), lamp_m[2]
+    for axis in range(2):
+        hit, place, lamp = (
+            plan[axis].ravel(),
+            crossing[axis].ravel(),
+            lamp_m[axis] * texels[0] + texels[1],
+        )
+        for i in range(len(z)):
+            place[i] = hit[i] + (lamp - hit[i]) * (z[i] - lower[i]) / (z[i] - lamp_z)
 
 
-@numba.njit(inline='always')
-def _reflected(
-    material: np.ndarray, k: int, x: float, y: float, z: float, run_x: float, run_y: float,
-    scale: float, light: np.ndarray, unshaded: float,
-) -> float:  # fmt: skip
-    """What a point of layer `k` sends back along a ray."""
-    (i, right), (j, down) = _texel(x, scale, material.shape[2]), _texel(y, scale, material.shape[1])
-    i1, j1, m = i + np.uint32(1), j + np.uint32(1), material
-    albedo = _between(m[k, j, i, 0], m[k, j, i1, 0], m[k, j1, i, 0], m[k, j1, i1, 0], right, down)
-    gloss = _between(m[k, j, i, 1], m[k, j, i1, 1], m[k, j1, i, 1], m[k, j1, i1, 1], right, down)
-    nx = _between(m[k, j, i, 2], m[k, j, i1, 2], m[k, j1, i, 2], m[k, j1, i1, 2], right, down)
-    ny = _between(m[k, j, i, 3], m[k, j, i1, 3], m[k, j1, i, 3], m[k, j1, i1, 3], right, down)
-    lx, ly, lz = light[0] - x, light[1] - y, light[2] - z
-    nearness = f32(1) / (lx * lx + ly * ly + lz * lz)
-    normal = f32(1) / (nx * nx + ny * ny + f32(1))
-    facing = max((nx * lx + ny * ly - lz) * np.sqrt(nearness * normal), f32(0))
-    # A glint is where the surface's slope is halfway between the slopes of the two rays.
-    off_x, off_y = nx + f32(0.5) * (run_x + lx / lz), ny + f32(0.5) * (run_y + ly / lz)
-    glint = f32(1) / (f32(1) + light[8] * (off_x * off_x + off_y * off_y))
-    off_axis = f32(1) - (lx * light[3] + ly * light[4] + lz * light[5]) ** 2 * nearness
-    direct = unshaded * (albedo * facing + gloss * glint * glint)
-    fill = light[6]
-    return nearness / (f32(1) + light[7] * off_axis) * (fill * albedo + (f32(1) - fill) * direct)
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
+@_kernel
 def _shade(
-    rays: np.ndarray, pose: np.ndarray, hit_m: np.ndarray, covers: np.ndarray,
-    material: np.ndarray, scale: float, light: np.ndarray, image: np.ndarray,
+    runs: np.ndarray, eye_m: np.ndarray, heights_m: np.ndarray, material: np.ndarray, lit: np.ndarray,
+    cover: np.ndarray, lamp_m: np.ndarray, axis: np.ndarray, look: np.ndarray, image: np.ndarray,
 ) -> None:  # fmt: skip
-    layers = hit_m.shape[2]
-    for v in range(hit_m.shape[0]):
-        for u in range(hit_m.shape[1]):
-            run_x, run_y, _ = _direction(rays, pose, v, u)
-            total, clear = f32(0), f32(1)
-            for k in range(layers):
-                z = hit_m[v, u, k]
-                x, y = pose[0, 3] + (z - pose[2, 3]) * run_x, pose[1, 3] + (z - pose[2, 3]) * run_y
-                cover = f32(1) if k == layers - 1 else _sample(covers, k, x, y, scale)
-                if cover < f32(1e-3):
-                    continue
-                unshaded = f32(1)
-                for below in range(k):
-                    share = (z - hit_m[v, u, below]) / (z - light[2])
-                    at_x, at_y = x + share * (light[0] - x), y + share * (light[1] - y)
-                    unshaded *= f32(1) - _sample(covers, below, at_x, at_y, scale)
-                total += clear * cover * _reflected(material, k, x, y, z, run_x, run_y, scale, light, unshaded)
-                clear *= f32(1) - cover
-                if clear < f32(1e-3):
-                    break
-            image[v, u] = total
+    """Paint one layer over those behind it."""
+    run_x, run_y, z, texel = runs[0].ravel(), runs[1].ravel(), heights_m.ravel(), material.ravel()
+    unshaded, solid, pixel, one = lit.ravel(), cover.ravel(), image.ravel(), f32(1)
+    (from_x, from_y, from_z), eye_z = lamp_m - eye_m, eye_m[2]
+    (axis_x, axis_y, axis_z), (fill, beam, sharpness) = axis, look
+    for i in range(len(z)):
+        albedo, gloss, nx, ny = texel[4 * i], texel[4 * i + 1], texel[4 * i + 2], texel[4 * i + 3]
+        rise = z[i] - eye_z
+        lx, ly, lz = from_x - rise * run_x[i], from_y - rise * run_y[i], from_z - rise
+        nearness = one / (lx * lx + ly * ly + lz * lz)
+        facing = max(
+            (nx * lx + ny * ly - lz) * np.sqrt(nearness / (nx * nx + ny * ny + one)), f32(0)
+        )
+        # A glint is where the surface's slope is halfway between the slopes of the two rays.
+        off_x, off_y = nx + f32(0.5) * (run_x[i] + lx / lz), ny + f32(0.5) * (run_y[i] + ly / lz)
+        glint = one / (one + sharpness * (off_x * off_x + off_y * off_y))
+        along = lx * axis_x + ly * axis_y + lz * axis_z
+        light = nearness / (one + beam * (one - along * along * nearness))
+        direct = unshaded[i] * (albedo * facing + gloss * glint * glint)
+        pixel[i] += solid[i] * (light * (fill * albedo + (one - fill) * direct) - pixel[i])

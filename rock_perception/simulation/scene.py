@@ -32,7 +32,9 @@ class Scene:
 def build_scene(scenario: Scenario, photos: Photos) -> Scene:
     """The roof above the origin of `odom`, with its middle `range_m` from the rig's start."""
     rng = np.random.default_rng([scenario.seed, 1])
-    span_px = np.hypot(scenario.width, scenario.height) + scenario.speed_px_s * scenario.duration_s / 2
+    span_px = (
+        np.hypot(scenario.width, scenario.height) + scenario.speed_px_s * scenario.duration_s / 2
+    )
     size = min(int(span_px * (1.1 + scenario.tilt_deg / 100) / TEXEL_PX), LARGEST_CANVAS)
     canvas = Canvas(size, TEXEL_PX * scenario.range_m / scenario.focal_px, rng)
     rock = rock_layer(canvas, scenario.range_m * np.cos(np.radians(scenario.tilt_deg)), photos)
@@ -79,13 +81,17 @@ def _draped(canvas: Canvas, height_m: np.ndarray, stiffness_m: float) -> np.ndar
 def _ledge(canvas: Canvas, layers: list[Layer], step_m: float) -> list[Layer]:
     """A lower bed of rock, with its own steel, that ends in a ragged edge."""
     side = canvas.patch(canvas.somewhere(0.3), canvas.rng.uniform(0, 2 * np.pi))
-    kept = canvas.cover(side.across_m.reshape(canvas.size, -1) + 0.04 * canvas.noise(0.5, 0.02, 0.5))
+    kept = canvas.cover(
+        side.across_m.reshape(canvas.size, -1) + 0.04 * canvas.noise(0.5, 0.02, 0.5)
+    )
     ledge = [layer.lowered(step_m, kept) for layer in layers]
     # The turned copy may rise above the first bed, so it takes its broad shape from that bed.
     rock_m, turned_m = layers[-1].height_m, ledge[-1].height_m
     shift_m = canvas.blurred(rock_m - turned_m, 0.1) - np.float32(step_m)
     for layer in ledge:
-        layer.height_m = np.minimum(layer.height_m + shift_m, layers[0].height_m - np.float32(0.001))
+        layer.height_m = np.minimum(
+            layer.height_m + shift_m, layers[0].height_m - np.float32(0.001)
+        )
     return ledge
 
 

@@ -41,7 +41,10 @@ def add_mesh(canvas: Canvas, layer: Layer, steel: Weathering) -> None:
     reach_m = (1e3, 1e3 if rng.random() < 0.4 else rng.uniform(0.25, 0.8) * canvas.half_m)
     sheet = canvas.patch(canvas.somewhere(), rng.uniform(0, np.pi), reach_m)
     sag_m = log_uniform(rng, 0.0005, 0.012) * canvas.noise(0.5, 0.12, 0.4)
-    for place_m, sag in ((sheet.along_m + shear * sheet.across_m, sag_m), (sheet.across_m, sag_m.T)):
+    for place_m, sag in (
+        (sheet.along_m + shear * sheet.across_m, sag_m),
+        (sheet.across_m, sag_m.T),
+    ):
         turns = (place_m + sheet.of(sag)) / pitch_m
         off_m = abs(turns - np.rint(turns)) * pitch_m
         near = off_m < wire_m / 2 + 1.6 * canvas.cell_m
@@ -75,7 +78,9 @@ def _add_strap(
     slot_m = rng.uniform(0, 0.025) * (rng.random() < 0.25)
     from_hole_m = abs((along_m - phase_m + pitch_m / 2) % pitch_m - pitch_m / 2)
     outside_hole_m = np.hypot(np.maximum(from_hole_m - slot_m, 0), side_m) - radius_m
-    inside_m = np.minimum(np.minimum(width_m / 2 - side_m, half_length_m - abs(along_m)), outside_hole_m)
+    inside_m = np.minimum(
+        np.minimum(width_m / 2 - side_m, half_length_m - abs(along_m)), outside_hole_m
+    )
     rib_m = max(rng.uniform(0.04, 0.12) * width_m, canvas.cell_m)
     ribs = np.exp(-(((side_m - rng.uniform(0.25, 0.42) * width_m) / rib_m) ** 2))
     shape = Shape(Surface.STRAP, inside_m, rng.uniform(-0.4, 1) * rib_m * ribs, drop_m=0.003)

@@ -41,7 +41,9 @@ class World:
         self.motion, self.air = Motion(scenario), Air(scenario)
         self.scene = build_scene(scenario, photos or Photos())
         left, right = (self.rig.sensors[side] for side in SIDES)
-        self.rectification = rectify_pair(left.camera, right.camera, self.rig.transform('left', 'right'))
+        self.rectification = rectify_pair(
+            left.camera, right.camera, self.rig.transform('left', 'right')
+        )
         optical_from_rectified = np.eye(4)
         optical_from_rectified[:3, :3] = self.rectification.left.rectified_from_optical.T
         rig_from_rectified = left.rig_from_optical @ optical_from_rectified
@@ -54,9 +56,9 @@ class World:
         """`odom_from_rig`, as a 4x4 matrix."""
         return self.motion.odom_from_rig((stamp_ns - START_NS) / 1e9)
 
-    def packets(self) -> Iterator[tuple[int, Side, EventPacket]]:
-        """Both cameras' events, 10 ms at a time, each with the time at which it is complete."""
-        cameras = [self._event_packets(side) for side in SIDES]
+    def packets(self, sides: tuple[Side, ...] = SIDES) -> Iterator[tuple[int, Side, EventPacket]]:
+        """The cameras' events, 10 ms at a time, each with the time at which it is complete."""
+        cameras = [self._event_packets(side) for side in sides]
         for pair in zip(*cameras, strict=True):
             yield from pair
 
@@ -68,7 +70,9 @@ class World:
         surface[pair.left.sensor_pixels[..., 0] < 0] = 0
         rows, columns = np.indices(depth_m.shape)
         in_right = np.rint(columns - pair.left.camera.fx * pair.baseline_m / depth_m).astype(int)
-        right_sees = (in_right >= 0) & (pair.right.sensor_pixels[rows, np.maximum(in_right, 0), 0] >= 0)
+        right_sees = (in_right >= 0) & (
+            pair.right.sensor_pixels[rows, np.maximum(in_right, 0), 0] >= 0
+        )
         return Truth(depth_m, surface, right_sees & (surface > 0))
 
     def roof_brightness(self, stamp_ns: int) -> np.ndarray:
@@ -78,11 +82,16 @@ class World:
 
     def lidar_depth(self, stamp_ns: int) -> np.ndarray:
         """The L515's depth image: uint16 millimetres, and 0 where too little light came back."""
-        rng, viewer = np.random.default_rng([self.scenario.seed, stamp_ns]), self._viewer('depth', stamp_ns)
+        rng, viewer = (
+            np.random.default_rng([self.scenario.seed, stamp_ns]),
+            self._viewer('depth', stamp_ns),
+        )
         depth_m, _ = viewer.truth()
         returned = viewer.brightness(self.lamp) * self._exposure > 0.04
         measured_m = depth_m + LIDAR_NOISE_M * rng.standard_normal(depth_m.shape, np.float32)
-        return np.where(returned & (depth_m < LIDAR_RANGE_M), np.rint(1000 * measured_m), 0).astype(np.uint16)
+        return np.where(returned & (depth_m < LIDAR_RANGE_M), np.rint(1000 * measured_m), 0).astype(
+            np.uint16
+        )
 
     def color_image(self, stamp_ns: int) -> np.ndarray:
         """The L515's colour image, as rgb8."""
@@ -90,7 +99,11 @@ class World:
         for band in (RED, GREY, BLUE):
             material = self.scene.material.copy()
             material[..., 0] *= np.exp(band * self.scene.warmth)
-            bands.append(self._through_air(viewer.brightness(self.lamp, material) * self._exposure, viewer, stamp_ns))
+            bands.append(
+                self._through_air(
+                    viewer.brightness(self.lamp, material) * self._exposure, viewer, stamp_ns
+                )
+            )
         return (255 * np.clip(0.2 * np.dstack(bands), 0, 1) ** (1 / 2.2)).astype(np.uint8)
 
     def _viewer(self, name: SensorName, stamp_ns: int) -> Viewer:
@@ -111,7 +124,9 @@ class World:
         rng = np.random.default_rng([self.scenario.seed, 6, SIDES.index(side)])
         viewer = self._viewer(side, START_NS)
         roof = self._picture(viewer)
-        sensor = EventSensor(self.scenario, rng, self._through_air(roof, viewer, START_NS), START_NS)
+        sensor = EventSensor(
+            self.scenario, rng, self._through_air(roof, viewer, START_NS), START_NS
+        )
         for start_ns in range(START_NS, self.end_ns, PACKET_NS):
             moved_px, parts = self._moved_px(start_ns, start_ns + PACKET_NS), []
             steps = int(np.clip(np.ceil(moved_px / STEP_PX), 1, 10))

@@ -1,0 +1,27 @@
+"""How to train: the data to simulate, and the schedule of each network."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from rock_perception.config import Section
+
+SHIPPED_RECIPE = Path(__file__).parent / 'recipes' / 'shipped.yaml'
+
+
+class Schedule(Section):
+    steps: int = Field(ge=1)
+    batch: int = Field(ge=1, le=4096)
+    learning_rate: float = Field(gt=0, le=1)
+    weight_decay: float = Field(0.05, ge=0, le=1)
+
+
+class Recipe(Section):
+    version: Literal[1] = 1
+    seed: int = Field(0, ge=0)
+    scenes: int = Field(ge=2, le=100_000, description='Scene n is `random_scenario(n)`.')
+    stereo_scenes: int = Field(ge=2, description='How many of them have a right camera too.')
+    validation_scenes: int = Field(ge=1, description='The first ones; never trained on.')
+    segmentation: Schedule
+    stereo: Schedule

@@ -1,0 +1,79 @@
+"""The segmentation network, and what it learns from."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rock_perception.classes import Surface
+from rock_perception.events.stack import CHANNELS, STEPS_PER_EVENT
+from rock_perception.inference.segmentation import KINDS, OUTPUT_CHANNELS, ROCK, SIGNAL
+from rock_perception.learning.samples import JUST_VISIBLE, Sample
+from rock_perception.learning.unet import Convolution, UNet
+
+CROP_PX = 128
+HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0)
+# Rock that touches steel is no use for drilling, so doubt at an edge should fall on its side.
+EDGE_ROCK_WEIGHT = 0.3
+
+
+class SegmentationNetwork(nn.Module):
+    """An event stack in; logits out, at half size, in the order that `Segmenter` reads."""
+
+    task = 'segmentation'
+    input_names = ('stack',)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.knee = nn.Buffer(STEPS_PER_EVENT * torch.tensor(HALF_SATURATION_EVENTS)[:, None, None])
+        self.stem = nn.Sequential(
+            Convolution(CHANNELS, 32, size=4, stride=2), Convolution(32, 16, size=1)
+        )
+        self.unet = UNet(widths=(16, 32, 64, 96), depths=(1, 1, 2))
+        self.head = nn.Conv2d(16, OUTPUT_CHANNELS, 3, padding=1)
+
+    def forward(self, stack: Tensor) -> Tensor:
+        # Contrast and thresholds vary tenfold between mines and cameras, so compress the counts.
+        return self.head(self.unet(self.stem(functional.softsign(stack / self.knee))))
+
+    @staticmethod
+    def example(sample: Sample, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """A crop, turned and mirrored at random, with its targets."""
+        top, left = (rng.integers(side - CROP_PX + 1) for side in sample.surface.shape)
+        rows, columns = rng.choice([1, -1], 2)
+        turned = rng.random() < 0.5
+
+        def crop(image: np.ndarray) -> np.ndarray:
+            part = image[..., top : top + CROP_PX, left : left + CROP_PX][..., ::rows, ::columns]
+            return np.ascontiguousarray(part.swapaxes(-1, -2) if turned else part)
+
+        surface, signal = crop(sample.surface), crop(sample.signal)
+        rock = surface == Surface.ROCK.value
+        at_edge = rock & (cv2.dilate(surface, np.ones((3, 3), np.uint8)) > Surface.ROCK.value)
+        visible = signal >= JUST_VISIBLE * 0.6
+        return {
+            'stack': crop(sample.left) * np.float32(rng.lognormal(0, 0.15)),
+            'rock': rock.astype(np.float32),
+            'weight': visible * (1 - at_edge * np.float32(1 - EDGE_ROCK_WEIGHT)),
+            'kind': cv2.dilate(surface * visible, np.ones((2, 2), np.uint8))[1::2, 1::2].astype(
+                np.int64
+            ),
+            'signal': (signal[::2, ::2] >= JUST_VISIBLE).astype(np.float32),
+        }
+
+    @staticmethod
+    def losses(logits: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        cross_entropy, weight = functional.binary_cross_entropy_with_logits, batch['weight']
+        rock = functional.pixel_shuffle(logits[:, ROCK], 2)[:, 0]
+        kind = (batch['kind'] - Surface.STRAP.value).clamp(min=-1)
+        kind_loss = functional.cross_entropy(
+            logits[:, KINDS], kind, ignore_index=-1, reduction='sum'
+        )
+        loss = (
+            cross_entropy(rock, batch['rock'], weight)
+            + 0.3 * kind_loss / kind.numel()
+            + 0.15 * cross_entropy(logits[:, SIGNAL], batch['signal'])
+        )
+        right = (rock > 0) == (batch['rock'] > 0)
+        return {'loss': loss, 'accuracy': (right * weight).sum() / weight.sum().clamp(min=1)}
