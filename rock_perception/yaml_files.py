@@ -76,7 +76,7 @@ def _syntax_remedy(error: MarkedYAMLError) -> str:
     if isinstance(error, DuplicateKeyError):
         return f'{error.problem.partition(" with value")[0]}. Keep one of the two.'
     cause = ', '.join(filter(None, [error.context, error.problem]))
-    return f'{cause}. Check the brackets, the colons and the indentation (spaces, not tabs).'
+    return f'{cause}. Check brackets, colons and spaces (not tabs or non-breaking spaces).'
 
 
 def _limit_expansion(root: Node, path: Path) -> None:

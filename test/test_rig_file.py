@@ -105,7 +105,7 @@ def test_other_ways_to_save_it_give_the_same_rig(data, path):
         ('color:', 'colour:', 'Did you mean color'),
         ('right:', 'left:', r'line \d+: found duplicate key "left"'),
         ('davis_right', 'davis_left', 'already the frame of left'),
-        ('    width', '\twidth', 'line 11: .* not tabs'),
+        ('    width', '\twidth', 'line 11: .*not tabs'),
     ],
 )
 def test_a_mistake_gets_one_line_that_names_it(old, new, message, path):

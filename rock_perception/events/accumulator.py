@@ -96,14 +96,14 @@ class EventAccumulator:
             self._eyes.clear()
         self._last_tick = window.tick
         rectification = self._fitting_rectification(window)
-        left = self._see('left', window.left, window.tick, rectification and rectification.left)
+        left_view = rectification.left if rectification else None
+        right_view = rectification.right if rectification else None
+        left = self._see('left', window.left, window.tick, left_view)
         right = None
         if window.right is None:
             self._eyes.pop('right', None)
         else:
-            right = self._see(
-                'right', window.right, window.tick, rectification and rectification.right
-            )
+            right = self._see('right', window.right, window.tick, right_view)
         pasts = {eye.remembered_ticks for eye in self._eyes.values()}
         if right and left.health.live and right.health.live and len(pasts) > 1:
             # Stacks match only if they remember the same past, so both start again together.

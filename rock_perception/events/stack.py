@@ -27,7 +27,7 @@ class EventMemory:
     def add(self, change: np.ndarray) -> np.ndarray:
         """Take in a window's slices, and give the stack, as (CHANNELS, height, width) int8."""
         stack = np.empty(self._sums.shape, np.int8)
-        _fade_and_add(change, np.float32(KEPT_PER_SLICE), self._sums, stack)
+        _fade_and_add(change, np.array(KEPT_PER_SLICE, np.float32), self._sums, stack)
         return stack
 
 

@@ -5,6 +5,8 @@ magnification, and each target pixel reads the surface along its own ray, which 
 In a cell that a depth edge or a gap breaks, each measured corner keeps just its own quarter.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -13,7 +15,8 @@ FARTHEST_M = 1000.0
 _SAFE_MATH = {'contract', 'arcp', 'nsz', 'reassoc'}  # NaN keeps its meaning
 _kernel = numba.njit(cache=True, nogil=True, error_model='numpy', fastmath=_SAFE_MATH)
 _inline = numba.njit(inline='always', error_model='numpy')
-f32 = np.float32
+_UNSEEN, _ONE_PIXEL, _MANY_PIXELS, _BROKEN = range(4)  # the kinds of cell
+f32: Any = np.float32  # one plain constant would turn a whole loop to float64, at half the speed
 Vertex = tuple[float, float, float]  # the target's column and row, and 1 / depth there
 
 
@@ -28,34 +31,36 @@ def draw_depth(
     """
     height, width = depth_m.shape
     above, below = np.empty((4, width), f32), np.empty((4, width), f32)
-    first_column, first_row = np.empty(width, f32), np.empty(width, f32)
-    kinds, cells = np.empty(width, np.uint8), np.empty(width, np.uint32)
+    columns, rows, nears = np.zeros(width, f32), np.zeros(width, f32), np.zeros(width, f32)
+    kinds = np.zeros(width, np.uint8)
+    simple, cells = np.empty(width, np.uint32), np.empty(width, np.uint32)
+    ratio, shape = f32(1 + step_share), nearness.shape
     _project_row(depth_m[0], 0, warp, below)
     for y in range(height - 1):
         above, below = below, above
         _project_row(depth_m[y + 1], y + 1, warp, below)
-        _sort_cells(
-            above, below, f32(1 + step_share), f32(step_m), nearness.shape,
-            kinds, first_column, first_row,
-        )  # fmt: skip
-        count = 0
-        for x in range(width - 1):  # listed without a branch, which would be mispredicted
-            cells[count] = x
-            count += kinds[x] != _UNSEEN
+        _sort_cells(above, below, ratio, f32(step_m), shape, kinds, columns, rows)
+        simple_count = count = 0
+        for x in range(width - 1):  # listed with no branch, which would often be mispredicted
+            simple[np.uint32(simple_count)] = cells[np.uint32(count)] = x
+            simple_count += kinds[x] == _ONE_PIXEL
+            count += kinds[x] > _ONE_PIXEL
+        if simple_count:
+            _read_cells(above, below, columns, rows, nears)
+        for i in range(simple_count):
+            row, column = np.uint32(rows[simple[i]]), np.uint32(columns[simple[i]])
+            nearness[row, column] = max(nearness[row, column], nears[simple[i]])
         for i in range(count):
             x = cells[i]
-            after = np.uint32(x + 1)
-            a, b = _vertex(above, x), _vertex(above, after)
-            c, d = _vertex(below, x), _vertex(below, after)
-            if kinds[x] == _ONE_PIXEL:
-                _draw_pixel(a, b, c, d, first_column[x], first_row[x], nearness)
-            elif kinds[x] == _MANY_PIXELS:
+            a, b = _vertex(above, x), _vertex(above, x + 1)
+            c, d = _vertex(below, x), _vertex(below, x + 1)
+            if kinds[x] == _MANY_PIXELS:
                 _draw_cell(a, b, c, d, nearness)
             else:
-                _draw_quarters(depth_m, x, y, warp, nearness)
-
-
-_UNSEEN, _ONE_PIXEL, _MANY_PIXELS, _BROKEN = range(4)
+                _draw_quarter(a, above[3, x], f32(0.5), f32(0.5), warp, nearness)
+                _draw_quarter(b, above[3, x + 1], f32(-0.5), f32(0.5), warp, nearness)
+                _draw_quarter(c, below[3, x], f32(0.5), f32(-0.5), warp, nearness)
+                _draw_quarter(d, below[3, x + 1], f32(-0.5), f32(-0.5), warp, nearness)
 
 
 @_inline
@@ -95,9 +100,9 @@ def _pixels_between(low: float, high: float, side: int) -> tuple[float, float]:
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _sort_cells(
     above: np.ndarray, below: np.ndarray, step_ratio: float, step_m: float, shape: tuple[int, int],
-    kinds: np.ndarray, first_column: np.ndarray, first_row: np.ndarray,
+    kinds: np.ndarray, columns: np.ndarray, rows: np.ndarray,
 ) -> None:  # fmt: skip
-    """Most cells hold no pixel's centre. This loop finds them, many at a time."""
+    """Each cell's kind, and the first pixel whose centre it may hold."""
     u0, v0, z0, u1, v1, z1 = above[0], above[1], above[3], below[0], below[1], below[3]
     for x in range(len(kinds) - 1):
         low, high = _span(u0, u1, x)
@@ -109,7 +114,7 @@ def _sort_cells(
         kind = kind if (left <= right) & (top <= bottom) else np.uint8(_UNSEEN)
         kind = np.uint8(_BROKEN) if (near_m == 0) | (far_m > near_m * step_ratio + step_m) else kind
         kinds[x] = kind if far_m > 0 else np.uint8(_UNSEEN)
-        first_column[x], first_row[x] = left, top
+        columns[x], rows[x] = left, top
 
 
 @_inline
@@ -123,10 +128,8 @@ def _area(p: Vertex, q: Vertex, u: float, v: float) -> float:
 
 
 @_inline
-def _draw_pixel(
-    a: Vertex, b: Vertex, c: Vertex, d: Vertex, u: float, v: float, nearness: np.ndarray
-) -> None:
-    """The cell's top corners are a and b, its bottom ones c and d; it is cut from a to d."""
+def _nearness_at(a: Vertex, b: Vertex, c: Vertex, d: Vertex, u: float, v: float) -> float:
+    """0 outside the cell. Its top corners are a and b, its bottom ones c and d."""
     diagonal = _area(d, a, u, v)
     upper = diagonal >= 0
     ab, bd, dc, ca = _area(a, b, u, v), _area(b, d, u, v), _area(d, c, u, v), _area(c, a, u, v)
@@ -134,9 +137,18 @@ def _draw_pixel(
     total = of_a + of_d + of_third
     near = (of_a * a[2] + of_d * d[2] + of_third * (b[2] if upper else c[2])) / total
     # The slack keeps rounding from opening a crack along a shared edge.
-    inside = (min(of_a, of_d) >= f32(-1e-3) * total) & (total > 0)
-    row, column = np.uint32(v), np.uint32(u)
-    nearness[row, column] = max(nearness[row, column], near if inside else f32(0))
+    return near if (min(of_a, of_d) >= f32(-1e-3) * total) & (total > 0) else f32(0)
+
+
+@_kernel
+def _read_cells(
+    above: np.ndarray, below: np.ndarray, columns: np.ndarray, rows: np.ndarray, nears: np.ndarray
+) -> None:
+    """Reading every cell, many at a time, is quicker than picking out those that need it."""
+    for x in range(len(nears) - 1):
+        a, b = _vertex(above, x), _vertex(above, x + 1)
+        c, d = _vertex(below, x), _vertex(below, x + 1)
+        nears[x] = _nearness_at(a, b, c, d, columns[x], rows[x])
 
 
 @_inline
@@ -144,26 +156,26 @@ def _draw_cell(a: Vertex, b: Vertex, c: Vertex, d: Vertex, nearness: np.ndarray)
     height, width = nearness.shape
     left, right = _pixels_between(min(a[0], b[0], c[0], d[0]), max(a[0], b[0], c[0], d[0]), width)
     v, bottom = _pixels_between(min(a[1], b[1], c[1], d[1]), max(a[1], b[1], c[1], d[1]), height)
-    while v <= bottom:
+    while (v <= bottom) & (left <= right):
         u = left
         while u <= right:
-            _draw_pixel(a, b, c, d, u, v, nearness)
+            row, column = np.uint32(v), np.uint32(u)
+            nearness[row, column] = max(nearness[row, column], _nearness_at(a, b, c, d, u, v))
             u += f32(1)
         v += f32(1)
 
 
-@_kernel
-def _draw_quarters(
-    depth_m: np.ndarray, x: int, y: int, warp: np.ndarray, nearness: np.ndarray
+@_inline
+def _draw_quarter(
+    corner: Vertex, z: float, across: float, down: float, warp: np.ndarray, nearness: np.ndarray
 ) -> None:
-    half = f32(0.5)
-    for corner in range(4):
-        across, down = corner % 2, corner // 2
-        z = depth_m[y + down, x + across]
-        if not z > 0:
-            continue
-        left, top = f32(x) + half * f32(across), f32(y) + half * f32(down)
-        a, b = _project(warp, left, top, z), _project(warp, left + half, top, z)
-        c, d = _project(warp, left, top + half, z), _project(warp, left + half, top + half, z)
-        if min(a[2], b[2], c[2], d[2]) > 0:
-            _draw_cell(a, b, c, d, nearness)
+    """The patch from a corner to `across` and `down` depth pixels from it, at its own depth."""
+    u, v, near = corner
+    if near > 0:
+        across, down = across * z * near, down * z * near
+        ux, vx = across * (warp[0, 0] - u * warp[2, 0]), across * (warp[1, 0] - v * warp[2, 0])
+        uy, vy = down * (warp[0, 1] - u * warp[2, 1]), down * (warp[1, 1] - v * warp[2, 1])
+        b, c = (u + ux, v + vx, near), (u + uy, v + vy, near)
+        if across * down < 0:  # keep the patch facing the camera
+            b, c = c, b
+        _draw_cell(corner, b, c, (u + ux + uy, v + vx + vy, near), nearness)
