@@ -30,8 +30,9 @@ setup(
         *shared_files('launch', 'config', 'urdf'),
     ],
     install_requires=[
-        'dv-processing>=2.0',
+        'flatbuffers>=2.0',
         'jinja2>=3.0',
+        'lz4>=3.1',
         'numba>=0.59',
         'numpy>=1.22',
         'onnxruntime>=1.17',
@@ -43,10 +44,11 @@ setup(
         'ruamel.yaml>=0.19',
         'scipy>=1.8',
         'typer>=0.12',
+        'zstandard>=0.19',
     ],
     extras_require={
         'train': ['torch>=2.6', 'onnx', 'onnxscript'],
-        'test': ['hypothesis', 'mcap', 'pytest'],
+        'test': ['dv-processing>=2.0', 'hypothesis', 'mcap', 'pytest'],
         'lint': ['import-linter', 'mypy', 'ruff', 'types-pyyaml'],
     },
     entry_points={'console_scripts': [f'rock-perception = {NAME}.cli.app:main']},

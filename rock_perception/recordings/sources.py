@@ -34,6 +34,8 @@ def choose_cameras(names: list[str], config: TopicsConfig, in_order: bool = Fals
     sources, others = Sources(chosen), [name for name in names if name not in chosen.values()]
     if len(names) == 1:
         return Sources({'left': names[0]}, right_stands_in='right' in chosen)
+    if len(names) > 2 and config.left_events and 'right' not in chosen:
+        return sources
     if len(names) == 2 and not chosen and in_order:
         sources.warnings.append(
             f'The first camera in the file, {names[0]}, is taken as the left one. '
