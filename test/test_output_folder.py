@@ -1,0 +1,58 @@
+import pytest
+
+from rock_perception.errors import InputError
+from rock_perception.output_folder import output_folder
+
+
+def produce(out, text, **options):
+    with output_folder(out, **options) as folder:
+        (folder / 'part').mkdir()
+        (folder / 'part/result').write_text(text)
+
+
+@pytest.fixture
+def out(tmp_path):
+    produce(tmp_path / 'out', 'first')
+    return tmp_path / 'out'
+
+
+def test_replaces_results_only_when_asked(out):
+    with pytest.raises(InputError, match='--overwrite'):
+        produce(out, 'second')
+    assert (out / 'part/result').read_text() == 'first'
+    produce(out, 'second', overwrite=True)
+    assert (out / 'part/result').read_text() == 'second'
+    assert list(out.parent.iterdir()) == [out]
+
+
+def test_a_failed_run_leaves_nothing_and_harms_nothing(out):
+    with pytest.raises(KeyboardInterrupt), output_folder(out, overwrite=True) as folder:
+        (folder / 'half').touch()
+        raise KeyboardInterrupt
+    assert (out / 'part/result').read_text() == 'first'
+    assert list(out.parent.iterdir()) == [out]
+
+
+def test_never_deletes_a_users_file(out):
+    with pytest.raises(InputError, match='notes'), output_folder(out, overwrite=True):
+        (out / 'part/notes').write_text('written during the run')
+    with pytest.raises(InputError, match='not one of our results'):
+        produce(out / 'part', 'second', overwrite=True)
+    with pytest.raises(InputError, match='is a file'):
+        produce(out / 'part/notes', 'second', overwrite=True)
+    assert (out / 'part/notes').exists()
+
+
+def test_never_deletes_the_input_even_through_a_link(out):
+    link = out.with_name('link')
+    link.symlink_to(out / 'part')
+    with pytest.raises(InputError, match='holds the input'):
+        produce(out, 'second', overwrite=True, inputs=[link])
+
+
+def test_takes_an_empty_folder_unless_it_is_the_current_one(tmp_path, monkeypatch):
+    (tmp_path / 'empty').mkdir()
+    produce(tmp_path / 'empty', 'first')
+    monkeypatch.chdir(tmp_path / 'empty')
+    with pytest.raises(InputError, match='in use'):
+        produce(tmp_path / 'empty', 'second', overwrite=True)
