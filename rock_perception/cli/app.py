@@ -5,11 +5,17 @@ import sys
 
 import typer
 
+from rock_perception.cli.demo import demo
 from rock_perception.cli.process import process
+from rock_perception.cli.simulate import simulate
+from rock_perception.cli.train import train
 from rock_perception.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(process)
+app.command()(simulate)
+app.command()(train)
+app.command()(demo)
 
 
 @app.callback()

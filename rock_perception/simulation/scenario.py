@@ -48,6 +48,10 @@ class Scenario(Section):
     lidar_hz: float = Field(5.0, ge=0, le=30, description='0 leaves the L515 off.')
 
 
+FIRST_UNSEEN_SEED = 100_000  # no recipe trains on this seed or a later one
+DEMO = Scenario(seed=FIRST_UNSEEN_SEED + 2, range_m=1.8, mesh=True)
+
+
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
 

@@ -1,0 +1,67 @@
+"""One training run and its folder: scenes, checkpoints, logs and models. It resumes after a kill."""
+
+import json
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from rock_perception.errors import InputError
+from rock_perception.learning.export import export
+from rock_perception.learning.recipe import Recipe
+from rock_perception.learning.samples import Sample, load_scene, scene_path, simulate_scenes
+from rock_perception.learning.segmentation import SegmentationNetwork
+from rock_perception.learning.stereo import StereoNetwork
+from rock_perception.learning.training import fit
+from rock_perception.simulation.photos import Photos
+
+Progress = Callable[[float], object]
+
+
+class TrainingRun:
+    def __init__(self, folder: Path, recipe: Recipe, photos: Photos) -> None:
+        self.folder, self.recipe, self.photos = folder, recipe, photos
+        textures = [zlib.crc32(photo.tobytes()) for photo in (*photos.rock, *photos.steel)]
+        self._provenance = json.dumps({**recipe.model_dump(), 'textures': textures})
+        record = folder / 'run.json'
+        if not any(folder.glob('*')):
+            folder.mkdir(parents=True, exist_ok=True)
+            record.write_text(self._provenance)
+        elif not record.is_file() or record.read_text() != self._provenance:
+            raise InputError(
+                f'{folder} holds something other than a run of this recipe and these textures. '
+                'Choose a new folder.'
+            )
+
+    def simulate(self, task: str, progress: Progress) -> None:
+        stereo_by_seed = {seed: seed < self.recipe.stereo_scenes for seed in self._seeds(task)}
+        written = simulate_scenes(
+            self.folder / 'scenes', stereo_by_seed, self.photos, torch.get_num_threads()
+        )
+        for count, _ in enumerate(written, 1):
+            progress(count / len(stereo_by_seed))
+
+    def train(self, task: str, progress: Progress) -> Path:
+        torch.manual_seed(self.recipe.seed)
+        network = StereoNetwork() if task == StereoNetwork.task else SegmentationNetwork()
+        schedule, seeds, held_out = (
+            getattr(self.recipe, task),
+            self._seeds(task),
+            self.recipe.validation_scenes,
+        )
+        validation, training = self._samples(seeds[:held_out]), self._samples(seeds[held_out:])
+        for step in fit(network, training, validation, schedule, self.recipe.seed, self.folder):
+            progress(step / schedule.steps)
+        model = self.folder / f'{task}.onnx'
+        export(network, validation, self._provenance, model)
+        return model
+
+    def _seeds(self, task: str) -> range:
+        return range(
+            self.recipe.stereo_scenes if task == StereoNetwork.task else self.recipe.scenes
+        )
+
+    def _samples(self, seeds: range) -> list[Sample]:
+        paths = (scene_path(self.folder / 'scenes', seed) for seed in seeds)
+        return [sample for path in paths for sample in load_scene(path)]
