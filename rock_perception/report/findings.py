@@ -27,6 +27,14 @@ def findings(log: RunLog, why_no_depth: str) -> list[str]:
             f'{unknown:.0f}% of the view is unknown. Event cameras see only what changes, so the '
             'rig must move or vibrate, and the roof must be lit.'
         )
+    elif (
+        log.depth_ticks
+        and (unknown := 100 - (log.timeline.mean('with_depth') or 0)) > MOSTLY_UNKNOWN_PERCENT
+    ):
+        found.append(
+            f'{unknown:.0f}% of the view is without depth. Check the calibration, the focus, and '
+            'that the roof lies between stereo.min_range_m and stereo.max_range_m.'
+        )
     return found
 
 
