@@ -39,5 +39,7 @@ class Pipeline:
         segmentation = self.segmenter(frame.left.stack)
         pair, depth = frame.rectification, None
         if frame.right and pair and pair.right:
-            depth = self.matcher(frame.left.stack, frame.right.stack, pair.left.camera.fx, pair.baseline_m)
+            depth = self.matcher(
+                frame.left.stack, frame.right.stack, pair.left.camera.fx, pair.baseline_m
+            )
         return Result(frame, segmentation, depth)

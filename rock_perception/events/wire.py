@@ -13,26 +13,17 @@ import numba
 import numpy as np
 
 from rock_perception.errors import InputError
-from rock_perception.events.packet import EVENT, EventPacket
+from rock_perception.events.packet import EVENT, EventPacket, check_sensor_size
 from rock_perception.events.windows import SECOND_NS
 
 EVENT_ARRAY = 'dv_ros2_msgs/msg/EventArray'
 EVENT_ARRAY_TYPES = (EVENT_ARRAY, 'dvs_msgs/msg/EventArray')  # one layout under two names
-MAX_SENSOR_SIDE_PX = 2048
 
 _BYTE_ORDERS = {b'\0\0': '>', b'\0\1': '<'}
 _FRAME_ID_AT = 16
 _STRIDE = 16
 _FIELDS = (('u2', -2), ('u2', 0), ('i4', 4), ('u4', 8), ('u1', 12))  # x, y, sec, nanosec, on
 _MAX_TRAILING_BYTES = 7  # transports pad a message to a whole word
-
-
-def check_sensor_size(width: int, height: int) -> None:
-    if not (0 < width <= MAX_SENSOR_SIDE_PX and 0 < height <= MAX_SENSOR_SIDE_PX):
-        raise InputError(
-            f'The events claim a sensor of {width}x{height} pixels, but each side must be 1 to '
-            f'{MAX_SENSOR_SIDE_PX}. Check that the driver fills in the width and height.'
-        )
 
 
 def decode_events(data: bytes | memoryview) -> EventPacket:

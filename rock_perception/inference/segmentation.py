@@ -38,37 +38,35 @@ class Segmenter:
 
     def __call__(self, stack: np.ndarray) -> Segmentation:
         active = recently_active(stack, SILENCE_PX)
-        probability = np.full(active.shape, np.nan, np.float32)
-        classes = np.zeros(active.shape, np.uint8)
-        if active.any():
-            ((logits,),) = self._network.run(
-                None, {'stack': padded(stack)[None].astype(np.float32)}
-            )
-            rock = 0.5 + 0.5 * np.tanh(0.5 * logits[ROCK])
-            _decide(
-                rock,
-                logits[KINDS],
-                logits[SIGNAL],
-                active,
-                self.config.rock_threshold,
-                probability,
-                classes,
-            )
-        return Segmentation(probability, classes)
+        if not active.any():
+            return Segmentation(np.full(active.shape, np.nan, np.float32), active.view(np.uint8))
+        ((logits,),) = self._network.run(None, {'stack': padded(stack)[None].astype(np.float32)})
+        rock = 0.5 + 0.5 * np.tanh(0.5 * logits[ROCK])
+        kinds = _likeliest(logits[KINDS]) + np.uint8(Surface.STRAP)
+        return Segmentation(
+            *_decide(rock, kinds, logits[SIGNAL], active, self.config.rock_threshold)
+        )
+
+
+def _likeliest(logits: np.ndarray) -> np.ndarray:
+    """The argmax over planes, which NumPy would take a pixel at a time."""
+    greatest, index = logits.max(axis=0), np.zeros(logits.shape[1:], np.uint8)
+    for plane, logit in enumerate(logits):
+        np.maximum(index, (logit == greatest) * np.uint8(plane), out=index)
+    return index
 
 
 @numba.njit(cache=True, nogil=True)
 def _decide(
-    rock: np.ndarray, kinds: np.ndarray, signal: np.ndarray, active: np.ndarray,
-    rock_threshold: float, probability: np.ndarray, classes: np.ndarray,
-) -> None:  # fmt: skip
-    for y in range(classes.shape[0]):
-        for x in range(classes.shape[1]):
+    rock: np.ndarray, kinds: np.ndarray, signal: np.ndarray, active: np.ndarray, threshold: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """From blocks to each pixel's probability of rock, and its class."""
+    probability = np.full(active.shape, np.nan, np.float32)
+    classes = np.zeros(active.shape, np.uint8)
+    for y in range(active.shape[0]):
+        for x in range(active.shape[1]):
             row, column = y >> 1, x >> 1
-            if not (active[y, x] and signal[row, column] > 0):
-                continue
-            probability[y, x] = rock[2 * (y & 1) + (x & 1), row, column]
-            if probability[y, x] >= rock_threshold:
-                classes[y, x] = Surface.ROCK.value
-            else:
-                classes[y, x] = Surface.STRAP.value + np.argmax(kinds[:, row, column])
+            if active[y, x] and signal[row, column] > 0:
+                chance = probability[y, x] = rock[2 * (y & 1) + (x & 1), row, column]
+                classes[y, x] = Surface.ROCK.value if chance >= threshold else kinds[row, column]
+    return probability, classes

@@ -24,11 +24,11 @@ def export(network: Network, samples: Sequence[Sample], recipe_json: str, path: 
     sizes = {name: {2: f'{name}_height', 3: f'{name}_width'} for name in (*inputs, 'output')}
     draft = path.with_suffix('.part')
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            'ignore'
-        )  # the tracer is deprecated, but older runtimes read its files
+        # The tracer is deprecated, but the rig's older ONNX Runtime reads what it writes.
+        warnings.simplefilter('ignore')
         torch.onnx.export(
-            network, tuple(inputs.values()), draft, input_names=list(inputs), output_names=['output'],
+            network, tuple(inputs.values()), draft,
+            input_names=list(inputs), output_names=['output'],
             dynamic_axes=sizes, opset_version=OPSET, dynamo=False,
         )  # fmt: skip
     model = onnx.load_model_from_string(draft.read_bytes())

@@ -1,4 +1,4 @@
-"""One training run and its folder: scenes, checkpoints, logs and models. It resumes after a kill."""
+"""A training run's folder: scenes, checkpoints, logs and models. It resumes after a kill."""
 
 import json
 import zlib

@@ -91,7 +91,7 @@ def _scene_samples(seed: int, stereo: bool, photos: Photos) -> Iterator[Sample]:
 
 
 def _signal(world: World, stamp_ns: int) -> np.ndarray:
-    """Recent change around each pixel that came from motion, and not from dust, noise or the lamp."""
+    """The recent change around each pixel that came from motion, not dust, noise or flicker."""
     now, power = world.roof_brightness(stamp_ns), np.float32(0)
     for span_ns in SIGNAL_SPANS_NS:
         change = now - world.roof_brightness(max(stamp_ns - span_ns, START_NS))

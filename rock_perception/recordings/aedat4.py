@@ -21,8 +21,7 @@ from flatbuffers.table import Table
 
 from rock_perception.config import TopicsConfig
 from rock_perception.errors import InputError
-from rock_perception.events.packet import EVENT, SIDES, EventPacket, Side
-from rock_perception.events.wire import check_sensor_size
+from rock_perception.events.packet import EVENT, SIDES, EventPacket, Side, check_sensor_size
 from rock_perception.geometry.rig import SensorName
 from rock_perception.recordings.recording import Cut, Damage, Events, Item
 from rock_perception.recordings.sources import choose_cameras

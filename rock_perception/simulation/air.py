@@ -43,7 +43,9 @@ class Air:
             time_s,
             1,
         )
-        veil = cv2.resize(np.float32(self._veil * (1 + 0.12 * np.sin(coarse).sum(-1))), camera.size)
+        veil = cv2.resize(
+            (self._veil * (1 + 0.12 * np.sin(coarse).sum(-1))).astype(np.float32), camera.size
+        )
         image = image + veil * (1.2 - image)
         # The particles fill a box that goes with the rig, so the air never runs out.
         offset_m = self._start_m + self._velocity_m_s * time_s - odom_from_optical[:3, 3]

@@ -46,11 +46,11 @@ class Canvas:
     ) -> Patch:
         """The texels of a turned rectangle that reaches this far along and across."""
         axis_m = (np.arange(self.size, dtype=np.float32) - self.size / 2) * self.cell_m
-        along_limit, across_limit = np.float32(reach_m) + 2 * np.float32(self.cell_m)
+        along_limit, across_limit = np.array(reach_m, np.float32) + 2 * np.float32(self.cell_m)
         x, y = (axis_m - np.float32(centre) for centre in centre_m)
         columns, rows = (np.flatnonzero(abs(v) < along_limit + across_limit) for v in (x, y))
         x, y = x[columns], y[rows, None]
-        cos, sin = np.float32([np.cos(angle), np.sin(angle)])
+        cos, sin = np.array([np.cos(angle), np.sin(angle)], np.float32)
         along, across = cos * x + sin * y, cos * y - sin * x
         inside = (abs(along) < along_limit) & (abs(across) < across_limit)
         return Patch((rows[:, None] * self.size + columns)[inside], along[inside], across[inside])
@@ -58,11 +58,12 @@ class Canvas:
     def noise(self, coarsest_m: float, finest_m: float = 0, roughness: float = 0.7) -> np.ndarray:
         """Fractal noise of unit variance. Each finer octave is `roughness` times as strong."""
         finest_m = max(finest_m, 1.4 * self.cell_m)
-        field, variance, scale_m, gain = np.zeros((2, 2), np.float32), 0.0, coarsest_m, 1.0
+        field: np.ndarray = np.zeros((2, 2), np.float32)
+        variance, scale_m, gain = 0.0, coarsest_m, 1.0
         while not variance or scale_m >= finest_m:
             knots = int(2 * self.half_m / max(scale_m, finest_m)) + 2
             field = cv2.resize(field, (knots, knots), interpolation=cv2.INTER_CUBIC)
-            field += gain * self.rng.standard_normal((knots, knots), np.float32)
+            field = field + gain * self.rng.standard_normal((knots, knots), np.float32)
             variance, scale_m, gain = variance + gain**2, scale_m / 2, gain * roughness
         field /= 0.85 * variance**0.5  # interpolation smooths some of the variance away
         return cv2.resize(field, (self.size, self.size), interpolation=cv2.INTER_CUBIC)

@@ -15,7 +15,7 @@ def add_cable(canvas: Canvas, layer: Layer) -> None:
     )
     swings_m, waves = rng.uniform(0, (0.18, 0.03)), rng.uniform((0.8, 3), (3, 7))
     patch = canvas.patch(canvas.somewhere(0.45), rng.uniform(0, np.pi), (1e3, 0.25 + radius_m))
-    phases = np.float32(waves)[:, None] * patch.along_m + np.float32(rng.uniform(0, 7, (2, 1)))
+    phases = np.float32(waves[:, None]) * patch.along_m + np.float32(rng.uniform(0, 7, (2, 1)))
     slope = np.float32(swings_m * waves) @ np.cos(phases)
     off_m = abs(patch.across_m - np.float32(swings_m) @ np.sin(phases)) / np.hypot(1, slope)
     near = off_m < radius_m + 2 * canvas.cell_m

@@ -23,7 +23,7 @@ class EventSensor:
         own, apart = rng.standard_normal((2, pixels))
         lean = rng.normal(0, 0.06) + rng.uniform(0, 0.8) * apart * scenario.mismatch
         gain = scenario.threshold * np.exp(rng.normal(0, 0.08) + scenario.mismatch * own)
-        self._thresholds = np.float32([gain * np.exp(-lean), gain * np.exp(lean)])  # off, on
+        self._thresholds = (gain * np.exp([-lean, lean])).astype(np.float32)  # off, on
         self._light = log_brightness(image).ravel()
         self._voltage = self._light.copy()
         self._reference = self._light + np.float32(gain * rng.uniform(-0.5, 0.5, pixels))

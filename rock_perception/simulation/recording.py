@@ -9,7 +9,7 @@ import yaml
 from rock_perception.config import FramesConfig
 from rock_perception.events.packet import SIDES
 from rock_perception.events.windows import RATE_HZ, SECOND_NS, tick_stamp_ns
-from rock_perception.events.wire import encode_events
+from rock_perception.events.wire import EVENT_ARRAY, encode_events
 from rock_perception.geometry.rig_file import save_rig
 from rock_perception.geometry.transforms import Link
 from rock_perception.recordings.bag_writer import BagWriter
@@ -23,7 +23,6 @@ from rock_perception.recordings.message_types import (
 from rock_perception.recordings.messages import camera_info_message, image_message, tf_message
 from rock_perception.simulation.world import PACKET_NS, START_NS, World
 
-EVENT_ARRAY = 'dv_ros2_msgs/msg/EventArray'
 CAMERA_INFO_NS = 40_000_000
 TRUE_DEPTH = '/truth/left/depth'  # NaN where the two cameras' views do not overlap
 TRUE_CLASSES = '/truth/left/classes'

@@ -24,7 +24,7 @@ class Lamp:
 class Viewer:
     """One camera. It remembers where each ray met each layer, so a small move needs one step.
 
-    It works in texels: `_plan` holds x and y of each ray's hit on each layer, and `_heights` z.
+    For each layer, `_plan` holds the x and y of each hit in texels, and `_heights_m` its z.
     """
 
     def __init__(self, scene: Scene, camera: Camera, rig_from_optical: np.ndarray) -> None:
@@ -35,10 +35,10 @@ class Viewer:
 
     def aim(self, odom_from_rig: np.ndarray, nearby: bool = False) -> None:
         """Move the camera; `nearby` says that it is within a pixel or two of where it was."""
-        scene, pose = self.scene, f32(odom_from_rig @ self.rig_from_optical)
+        scene, pose = self.scene, (odom_from_rig @ self.rig_from_optical).astype(f32)
         self._odom_from_rig, self._eye_m = odom_from_rig, pose[:3, 3].copy()
         self._runs = _runs(self._rays, pose)
-        self._texels = f32([1 / scene.cell_m, scene.height_m.shape[-1] / 2])
+        self._texels = np.array([1 / scene.cell_m, scene.height_m.shape[-1] / 2], f32)
         for field_m, heights_m, plan in zip(
             scene.height_m, self._heights_m, self._plan, strict=True
         ):
@@ -53,7 +53,7 @@ class Viewer:
         """About the albedo, for a surface that faces the lamp from a metre away."""
         scene, rig = self.scene, self._odom_from_rig
         lamp_m, axis = f32(rig[:3] @ [*lamp.position_m, 1]), f32(rig[:3, 0])
-        look = f32([lamp.fill, lamp.beam, lamp.sharpness])
+        look = np.array([lamp.fill, lamp.beam, lamp.sharpness], f32)
         image, crossing = np.zeros_like(self._heights_m[0]), np.empty_like(self._plan[0])
         for k, material in reversed(
             list(enumerate(scene.material if materials is None else materials))
@@ -146,8 +146,9 @@ def _toward_lamp(
 
 @_kernel
 def _shade(
-    runs: np.ndarray, eye_m: np.ndarray, heights_m: np.ndarray, material: np.ndarray, lit: np.ndarray,
-    cover: np.ndarray, lamp_m: np.ndarray, axis: np.ndarray, look: np.ndarray, image: np.ndarray,
+    runs: np.ndarray, eye_m: np.ndarray, heights_m: np.ndarray,
+    material: np.ndarray, lit: np.ndarray, cover: np.ndarray,
+    lamp_m: np.ndarray, axis: np.ndarray, look: np.ndarray, image: np.ndarray,
 ) -> None:  # fmt: skip
     """Paint one layer over those behind it."""
     run_x, run_y, z, texel = runs[0].ravel(), runs[1].ravel(), heights_m.ravel(), material.ravel()

@@ -100,7 +100,9 @@ def _pack(layers: list[Layer], cell_m: float) -> Scene:
     for layer in layers:
         face_m = layer.height_m - layer.relief_m
         slopes = (cv2.Sobel(face_m, -1, *d, scale=1 / (8 * cell_m)) for d in ((1, 0), (0, 1)))
-        materials.append(cv2.merge([np.float32(f) for f in (layer.albedo, layer.gloss, *slopes)]))
+        materials.append(
+            cv2.merge([f.astype(np.float32) for f in (layer.albedo, layer.gloss, *slopes)])
+        )
     return Scene(
         cell_m,
         height_m=np.stack([layer.height_m for layer in layers], dtype=np.float32),

@@ -67,7 +67,8 @@ def add_straps(canvas: Canvas, layer: Layer, steel: Weathering, angle: float) ->
 
 
 def _add_strap(
-    canvas: Canvas, layer: Layer, steel: Weathering, centre_m: np.ndarray, angle: float, width_m: float
+    canvas: Canvas, layer: Layer, steel: Weathering,
+    centre_m: np.ndarray, angle: float, width_m: float,
 ) -> None:  # fmt: skip
     rng = canvas.rng
     half_length_m = rng.uniform(0.5, 2) if rng.random() < 0.25 else 2 * canvas.half_m

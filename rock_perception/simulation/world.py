@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rock_perception.events.packet import SIDES, EventPacket, Side
+from rock_perception.events.packet import SIDES, EventPacket, Side, joined
 from rock_perception.geometry.rectification import rectify_pair
 from rock_perception.geometry.rig import SensorName
 from rock_perception.simulation.air import Air
@@ -136,7 +136,7 @@ class World:
                     viewer.aim(self.pose(stamp_ns), nearby=True)
                     roof = self._picture(viewer)
                 parts.append(sensor.expose(self._through_air(roof, viewer, stamp_ns), stamp_ns))
-            events = np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+            events = joined(parts)
             yield start_ns + PACKET_NS, side, EventPacket(events, *viewer.camera.size)
 
     def _moved_px(self, start_ns: int, end_ns: int) -> float:
