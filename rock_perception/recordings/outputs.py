@@ -7,7 +7,10 @@ from functools import partial
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.packet import SIDES, Side
+from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.known_calibration import KnownCalibration
+from rock_perception.inference.segmentation import Segmentation
+from rock_perception.inference.stereo import Depth
 from rock_perception.pipeline import Result
 from rock_perception.recordings import messages
 from rock_perception.recordings.message_types import (
@@ -36,6 +39,8 @@ DEFAULT_TOPICS = frozenset({
     'left/event_image', 'left/rock_mask', 'left/depth', 'left/lidar_depth',
     'left/camera_info', 'right/camera_info',
 })  # fmt: skip
+
+Builders = dict[str, Callable[[], bytes]]  # by topic; a message costs nothing until it is built
 
 
 @dataclass(frozen=True)
@@ -74,32 +79,47 @@ def view_info_message(frame: EventFrame, side: Side, frame_id: str) -> bytes:
     return messages.uncalibrated_info_message(width, height, frame.stamp_ns, frame_id)
 
 
-def tick_outputs(result: Result, ids: dict[Side, str], topics: Collection[str]) -> list[Output]:
-    """Only the wanted topics are built."""
-    frame, segmentation, depth = result.frame, result.segmentation, result.depth
-    header = frame.stamp_ns, ids['left']
-
-    def image(owner: object, attribute: str, side: Side = 'left') -> Callable[[], bytes]:
-        return lambda: messages.image_message(getattr(owner, attribute), frame.stamp_ns, ids[side])
-
-    builders = {
-        'left/rock_mask': image(segmentation, 'rock_mask'),
-        'left/rock_probability': image(segmentation, 'rock_probability'),
-        'left/classes': image(segmentation, 'classes'),
-    }
+def frame_builders(frame: EventFrame, ids: dict[Side, str]) -> Builders:
+    builders: Builders = {}
     for side in SIDES:
         if view := getattr(frame, side):
-            builders[f'{side}/camera_info'] = partial(view_info_message, frame, side, ids[side])
-            builders[f'{side}/event_image'] = image(view, 'image', side)
-            builders[f'{side}/event_stack'] = partial(
-                messages.event_stack_message, view.stack, frame.stamp_ns, ids[side]
-            )
-    if depth and frame.rectification:
-        camera = frame.rectification.left.camera
-        builders['left/depth'] = image(depth, 'depth_m')
-        builders['left/depth_sigma'] = image(depth, 'sigma_m')
-        builders['disparity'] = partial(messages.disparity_message, depth, *header)
-        builders['points'] = lambda: messages.points_message(depth.depth_m, camera, *header)
+            header = frame.stamp_ns, ids[side]
+            builders |= {
+                f'{side}/camera_info': partial(view_info_message, frame, side, ids[side]),
+                f'{side}/event_stack': partial(messages.event_stack_message, view.stack, *header),
+                f'{side}/event_image': partial(_image, view, 'image', *header),
+            }
+    return builders
+
+
+def segmentation_builders(segmentation: Segmentation, stamp_ns: int, frame_id: str) -> Builders:
+    return {
+        f'left/{name}': partial(_image, segmentation, name, stamp_ns, frame_id)
+        for name in ('rock_mask', 'rock_probability', 'classes')
+    }
+
+
+def depth_builders(depth: Depth, camera: Camera, stamp_ns: int, frame_id: str) -> Builders:
+    header = stamp_ns, frame_id
+    return {
+        'left/depth': partial(_image, depth, 'depth_m', *header),
+        'left/depth_sigma': partial(_image, depth, 'sigma_m', *header),
+        'disparity': partial(messages.disparity_message, depth, *header),
+        'points': lambda: messages.points_message(depth.depth_m, camera, *header),
+    }
+
+
+def tick_outputs(result: Result, ids: dict[Side, str], topics: Collection[str]) -> list[Output]:
+    """Only the wanted topics are built."""
+    frame, header = result.frame, (result.frame.stamp_ns, ids['left'])
+    builders = segmentation_builders(result.segmentation, *header) | frame_builders(frame, ids)
+    if result.depth and frame.rectification:
+        builders |= depth_builders(result.depth, frame.rectification.left.camera, *header)
     return [
         Output(name, frame.stamp_ns, build()) for name, build in builders.items() if name in topics
     ]
+
+
+def _image(owner: object, attribute: str, stamp_ns: int, frame_id: str) -> bytes:
+    """By name, since many of the images are worked out only when they are asked for."""
+    return messages.image_message(getattr(owner, attribute), stamp_ns, frame_id)
