@@ -7,6 +7,10 @@ from setuptools import find_packages, setup
 
 NAME = 'rock_perception'
 MANIFEST = ElementTree.parse('package.xml')
+ROS_PROGRAMS = (
+    'event_accumulator', 'l515_bridge', 'reprojection', 'segmentation', 'stereo_disparity',
+    'when_ready',
+)  # fmt: skip
 
 
 def shared_files(*folders: str) -> list[tuple[str, list[str]]]:
@@ -22,7 +26,12 @@ setup(
     python_requires='>=3.10',
     packages=find_packages(include=[NAME, f'{NAME}.*']),
     package_data={
-        NAME: ['inference/weights/*.onnx', 'learning/recipes/*.yaml', 'report/*.jinja'],
+        NAME: [
+            'inference/weights/*.onnx',
+            'learning/recipes/*.yaml',
+            'nodes/*.xml',
+            'report/*.jinja',
+        ],
     },
     data_files=[
         ('share/ament_index/resource_index/packages', [f'resource/{NAME}']),
@@ -51,5 +60,10 @@ setup(
         'test': ['dv-processing>=2.0', 'hypothesis', 'mcap', 'pytest'],
         'lint': ['import-linter', 'mypy', 'ruff', 'types-pyyaml'],
     },
-    entry_points={'console_scripts': [f'rock-perception = {NAME}.cli.app:main']},
+    entry_points={
+        'console_scripts': [
+            f'rock-perception = {NAME}.cli.app:main',
+            *(f'{program} = {NAME}.nodes.programs:{program}' for program in ROS_PROGRAMS),
+        ],
+    },
 )

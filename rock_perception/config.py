@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rock_perception.yaml_files import load_yaml_model
 
@@ -40,6 +40,12 @@ class StereoConfig(Section):
         description='Depth is unknown where the disparity is less certain than this, in pixels.',
     )  # fmt: skip
 
+    @model_validator(mode='after')
+    def _range_is_not_empty(self) -> 'StereoConfig':
+        if self.min_range_m >= self.max_range_m:
+            raise ValueError('min_range_m must be less than max_range_m, or no depth is left.')
+        return self
+
 
 class LidarConfig(Section):
     depth_scale_m: float = Field(
@@ -51,7 +57,7 @@ class LidarConfig(Section):
 
 
 class FramesConfig(Section):
-    prefix: str = Field('', description='Put before every frame but odom, for a rig with two booms.')
+    prefix: str = Field('', description='Put before every frame but odom, for twin booms.')
     odom: str = Field('odom', min_length=1, description='The frame that stays still in the mine.')
     rig: str = Field('rig_link', min_length=1, description="The rig's geometric centre.")
     left: str = Field(
@@ -76,6 +82,22 @@ class TopicsConfig(Section):
     depth: str = Field('', description='Empty to find it by type and name.')
 
 
+class LiveConfig(Section):
+    """What the nodes do when they, or their inputs, fall behind. A recording never does."""
+
+    max_lag_s: float = Field(
+        0.1, ge=0, le=60,
+        description='A stage that is this far behind skips to the newest frame, in s.',
+    )  # fmt: skip
+    max_event_lag_s: float = Field(
+        1.0, ge=0.1, le=60,
+        description='Events that have waited this long are dropped, and the stacks restart, in s.',
+    )  # fmt: skip
+    timeout_s: float = Field(
+        1.0, ge=0.2, le=60, description='An input that is silent this long has stopped, in s.'
+    )
+
+
 class Config(Section):
     events: EventsConfig = EventsConfig()
     segmentation: SegmentationConfig = SegmentationConfig()
@@ -83,6 +105,7 @@ class Config(Section):
     lidar: LidarConfig = LidarConfig()
     frames: FramesConfig = FramesConfig()
     topics: TopicsConfig = TopicsConfig()
+    live: LiveConfig = LiveConfig()
 
 
 def load_config(path: Path) -> Config:

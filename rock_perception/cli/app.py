@@ -6,6 +6,7 @@ import sys
 import typer
 
 from rock_perception.cli.demo import demo
+from rock_perception.cli.doctor import doctor
 from rock_perception.cli.process import process
 from rock_perception.cli.simulate import simulate
 from rock_perception.cli.train import train
@@ -16,6 +17,7 @@ app.command()(process)
 app.command()(simulate)
 app.command()(train)
 app.command()(demo)
+app.command()(doctor)
 
 
 @app.callback()

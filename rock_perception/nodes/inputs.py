@@ -1,0 +1,138 @@
+"""A subscription that follows its publisher's name, type and reliability."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from importlib import import_module
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from rock_perception.errors import InputError
+from rock_perception.nodes.base import PerceptionNode
+from rock_perception.nodes.status import Level, Rate, Status
+from rock_perception.recordings.message_types import deserialize
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
+Link = tuple[str, str, ReliabilityPolicy]  # topic, type and reliability
+
+
+@cache
+def message_class(msgtype: str) -> Any:
+    """None where its package is not installed."""
+    module, _, name = msgtype.rpartition('/')
+    try:
+        return getattr(import_module(module.replace('/', '.')), name)
+    except ImportError:
+        return None
+
+
+class Input:
+    """Messages arrive as bytes, which `decode` reads without copying.
+
+    Reliable is the first choice, since Fast DDS loses large best-effort messages. But it hears
+    nothing from a best-effort publisher, so the subscription is made again when one appears.
+    """
+
+    def __init__(
+        self, node: PerceptionNode, topics: Sequence[str], msgtypes: Sequence[str],
+        receive: Callable[[Any], object], *, decode: Callable[[bytes], Any] | None = None,
+        depth: int = 10, wanted: Callable[[], bool] = lambda: True,
+    ) -> None:  # fmt: skip
+        """Of `topics` and `msgtypes`, it takes whichever is published, and until then the first."""
+        self._node, self._topics, self._depth, self._wanted = node, topics, depth, wanted
+        self._msgtypes = sorted(msgtypes, key=lambda name: message_class(name) is None)
+        self._receive, self._decode = receive, decode or partial(deserialize, msgtype=msgtypes[0])
+        self._usual: Link = topics[0], self._msgtypes[0], ReliabilityPolicy.RELIABLE
+        self._link: Link | None = None
+        self._subscription: Any = None
+        self._offered_types: list[str] = []
+        self._heard_s = time.monotonic()
+        self.messages, self._rejected = Rate(), 0
+        node.polls.append(self._follow)
+        self._follow()
+
+    @property
+    def name(self) -> str:
+        return self._node.resolve_topic_name(self._usual[0])
+
+    @property
+    def has_publisher(self) -> bool:
+        return bool(self._offered_types)
+
+    @property
+    def silent_s(self) -> float:
+        return time.monotonic() - self._heard_s
+
+    def status(self, remedy: str, level: Level = Level.ERROR) -> Status:
+        """`remedy` and `level` are for when nothing comes."""
+        values: dict[str, object] = {
+            'topic': self.name,
+            'reliability': self._usual[2].name.lower(),
+            'rate_hz': self.messages.per_second(),
+            'messages': self.messages.total,
+            'rejected': self._rejected,
+        }
+        if not self._wanted():
+            return Status(Level.OK, 'Idle, since nothing reads the results.', values)
+        if wrong := self._wrong_type():
+            return Status(Level.ERROR, wrong, values)
+        if not self.has_publisher:
+            return Status(level, f'Nothing publishes {self.name}. {remedy}', values)
+        if self.silent_s > self._node.config.live.timeout_s:
+            return Status(level, f'{self.name} has a publisher, but is silent. {remedy}', values)
+        return Status(Level.OK, f'Listening to {self.name}.', values)
+
+    def _wrong_type(self) -> str:
+        for offered in self._offered_types:
+            if offered not in self._msgtypes:
+                needed = ' or '.join(self._msgtypes)
+                return f'{self.name} has the unsupported type {offered}. Use {needed}.'
+            if message_class(offered) is None:
+                return f'{self.name} has the type {offered}. Build its package, and source it.'
+        return ''
+
+    def _follow(self) -> None:
+        self._look_for_publishers()
+        link = self._usual if self._wanted() and message_class(self._usual[1]) else None
+        if link == self._link:
+            return
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._link, self._subscription, self._heard_s = link, None, time.monotonic()
+        if link:
+            topic, msgtype, reliability = link
+            self._subscription = self._node.create_subscription(
+                message_class(msgtype), topic, self._take,
+                QoSProfile(depth=self._depth, reliability=reliability), raw=True,
+                # rclpy would warn of the very mismatch that is about to be mended.
+                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            )  # fmt: skip
+
+    def _look_for_publishers(self) -> None:
+        for topic in self._topics:
+            if offers := self._node.get_publishers_info_by_topic(topic):
+                break
+        self._offered_types = [offer.topic_type for offer in offers]
+        for msgtype in filter(message_class, self._msgtypes):
+            if kinds := {o.qos_profile.reliability for o in offers if o.topic_type == msgtype}:
+                loose = ReliabilityPolicy.BEST_EFFORT
+                self._usual = (
+                    topic,
+                    msgtype,
+                    loose if loose in kinds else ReliabilityPolicy.RELIABLE,
+                )
+                return
+
+    def _take(self, data: bytes) -> None:
+        self._heard_s = time.monotonic()
+        self.messages.total += 1
+        try:
+            self._receive(self._decode(data))
+        except InputError as error:
+            self._rejected += 1
+            self._node.faults.note_error(error, self.name)

@@ -1,0 +1,58 @@
+"""The programs that `ros2 run` starts. Nothing heavy is imported until they can stop cleanly."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+
+from rock_perception.errors import InputError
+
+NODES = ('event_accumulator', 'l515_bridge', 'reprojection', 'segmentation', 'stereo_disparity')
+
+# The nodes already run side by side. A pool of threads in each would only spin and fight.
+_POOLS = ('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'NUMBA_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
+
+
+def _on_stop(handler: Callable[..., object]) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, handler)
+
+
+def _run(name: str) -> None:
+    # While it starts there is nothing to tidy, and an exception could be lost inside a compiler.
+    _on_stop(lambda *_: os._exit(0))
+    for pool in _POOLS:
+        os.environ.setdefault(pool, '1')
+    from rock_perception.nodes.session import ros_session
+
+    try:
+        with ros_session(sys.argv):
+            node = import_module(f'rock_perception.nodes.{name}').NODE(name)
+            stops: list[int] = []
+            _on_stop(lambda number, _: stops.append(number))
+            node.spin_until(lambda: bool(stops))
+    except InputError as error:
+        sys.exit(f'{name}: {error}')
+    _on_stop(signal.SIG_IGN)  # type: ignore[arg-type]  # launch repeats the terminal's Ctrl-C
+
+
+def when_ready() -> None:
+    """Run the command in the arguments once the nodes are listening, so that they miss nothing."""
+    _on_stop(lambda *_: os._exit(0))
+    from rock_perception.nodes.session import ros_session, wait_for_nodes
+
+    try:
+        with ros_session(sys.argv) as command:
+            wait_for_nodes(NODES)
+        os.execvp(command[0], command)
+    except (InputError, OSError) as error:
+        sys.exit(f'when_ready: {error}')
+
+
+event_accumulator = partial(_run, 'event_accumulator')
+l515_bridge = partial(_run, 'l515_bridge')
+reprojection = partial(_run, 'reprojection')
+segmentation = partial(_run, 'segmentation')
+stereo_disparity = partial(_run, 'stereo_disparity')
