@@ -1,0 +1,33 @@
+# Every parameter, at its default. Copy what you change into a file of your own, and give that to
+# `rock-perception process --config`, or to a launch file as `config:=`.
+events:
+  max_wait_s: 0.3  # s that a window waits for the right camera
+  hot_pixel_ratio: 5.0  # a pixel is hot when it fires this many times as often as its neighbours
+  filter_noise: true  # drop events that no neighbouring pixel supports
+segmentation:
+  model: ''  # an ONNX file; empty for the shipped network
+  rock_threshold: 0.6  # the least probability at which a pixel is called rock
+stereo:
+  model: ''
+  min_range_m: 0.7  # m; the nearest surface that is searched for
+  max_range_m: 12.0  # m; farther depth is unknown
+  max_sigma_px: 0.8  # pixels; depth is unknown where the disparity is less certain
+lidar:
+  depth_scale_m: 0.001  # m in one unit of 16-bit depth; 0.00025 straight from the L515's SDK
+  max_skew_s: 0.02  # s between paired colour and depth, at most
+frames:
+  prefix: ''  # put before every frame but odom
+  odom: odom
+  rig: rig_link
+  left: davis_left_optical_frame  # where its CameraInfo names no frame
+  right: davis_right_optical_frame
+  rectified: davis_left_rect_optical_frame  # the frame of every result
+topics:  # for `process` only; empty to find each by type and name
+  left_events: ''
+  right_events: ''
+  color: ''
+  depth: ''
+live:  # for the nodes only
+  max_lag_s: 0.1  # s that a stage may be behind before it skips to the newest frame
+  max_event_lag_s: 1.0  # s that events may wait before they are dropped
+  timeout_s: 1.0  # s of silence after which an input has stopped

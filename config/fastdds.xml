@@ -1,0 +1,1 @@
+../rock_perception/nodes/fastdds.xml

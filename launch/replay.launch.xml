@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<!-- A bag through the live graph. The arguments of perception.launch.xml apply too. -->
+<launch>
+  <arg name="bag" description="A rosbag2 folder."/>
+  <arg name="rate" default="1.0" description="The speed of the replay; 1 is the bag's own."/>
+  <arg name="loop" default="false" description="Play it again and again."/>
+  <arg name="rviz" default="true" description="Show the results."/>
+
+  <let name="share" value="$(find-pkg-share rock_perception)"/>
+  <include file="$(var share)/launch/perception.launch.xml">
+    <arg name="use_sim_time" value="true"/>
+  </include>
+
+  <!-- when_ready holds the player back until the nodes are listening. -->
+  <node unless="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
+        namespace="$(var root)/rock_perception"
+        args="ros2 bag play $(var bag) --rate $(var rate) --clock 100"/>
+  <node if="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
+        namespace="$(var root)/rock_perception"
+        args="ros2 bag play $(var bag) --rate $(var rate) --clock 100 --loop"/>
+
+  <node if="$(var rviz)" pkg="rviz2" exec="rviz2" args="-d $(var share)/config/rock_perception.rviz">
+    <param name="use_sim_time" value="true"/>
+  </node>
+</launch>
