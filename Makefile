@@ -2,16 +2,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Compiling every module ahead of time would double the time of an install.
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+PIP_INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
+INSTALL := $(BIN)/python $(PIP_INSTALL)
+# ROS's wheels must never meet a real ROS, so they get a venv of their own, and a clean shell.
+ROS_PYTHON := env -u PYTHONPATH -u AMENT_PREFIX_PATH -u LD_LIBRARY_PATH -u RMW_IMPLEMENTATION \
+	.venv-ros/bin/python
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test test-core test-ros lint bench pins
 .NOTPARALLEL:
 
 demo: .venv/has-product
 	$(BIN)/rock-perception demo --out out/demo-$$(date +%Y%m%d-%H%M%S)
 
-test: .venv/has-train .venv/has-test
-	$(BIN)/python -m pytest
+test: test-core test-ros
+
+test-core: .venv/has-train .venv/has-test
+	$(BIN)/python -m pytest --ignore test/ros
+
+# The nodes, on real rclpy and Fast DDS. It needs Linux on x86-64, a C++ compiler and Python.h.
+test-ros: .venv-ros/has-messages
+	$(ROS_PYTHON) -m pytest test/ros
 
 lint: .venv/has-train .venv/has-lint
 	$(BIN)/ruff check .
@@ -19,8 +29,8 @@ lint: .venv/has-train .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/has-product
-	for script in benchmarks/*.py; do $(BIN)/python $$script || exit; done
+bench: .venv-ros/has-messages
+	for script in benchmarks/*.py; do $(ROS_PYTHON) $$script || exit; done
 
 # After a change to setup.py's lists. It needs uv. Torch pins its own GPU libraries.
 pins:
@@ -37,4 +47,15 @@ $(BIN)/pip:
 
 .venv/has-train .venv/has-test .venv/has-lint: .venv/has-%: .venv/has-product
 	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+# It borrows everything else from .venv.
+.venv-ros/has-messages: .venv/has-test test/ros/requirements.txt test/ros/build_messages.py \
+		$(wildcard test/ros/messages/*/msg/*)
+	$(BIN)/python -m venv .venv-ros
+	for site in .venv-ros/lib/*/site-packages; do \
+		echo "import site; site.addsitedir('$(CURDIR)/.venv/$${site#*/}')" > $$site/borrowed.pth; \
+	done
+	$(ROS_PYTHON) $(PIP_INSTALL) --requirement test/ros/requirements.txt
+	$(ROS_PYTHON) test/ros/build_messages.py
 	touch $@

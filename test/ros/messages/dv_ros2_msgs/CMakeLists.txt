@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.16)
+project(dv_ros2_msgs)
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+rosidl_generate_interfaces(dv_ros2_msgs msg/Event.msg msg/EventArray.msg DEPENDENCIES std_msgs)
+ament_package()
