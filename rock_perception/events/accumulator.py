@@ -11,6 +11,7 @@ from rock_perception.config import EventsConfig
 from rock_perception.events.filters import EventFilter, WindowHealth
 from rock_perception.events.packet import EventPacket, Side
 from rock_perception.events.stack import CHANNELS, EventMemory, event_image
+from rock_perception.events.sync import OffsetFinder
 from rock_perception.events.windows import StereoWindows, Window, tick_stamp_ns
 from rock_perception.geometry.rectification import Rectification, RectifiedView
 
@@ -34,6 +35,7 @@ class EventFrame:
     left: EventView
     right: EventView | None
     rectification: Rectification | None  # None where the images are as the sensors gave them
+    right_offset_ns: int = 0  # how far the right camera's clock was taken to be ahead
 
 
 class _Eye:
@@ -75,6 +77,7 @@ class EventAccumulator:
         self.windows = StereoWindows(config)
         self.rectification = rectification
         self._eyes: dict[Side, _Eye] = {}
+        self._offset_finder = OffsetFinder()
         self._last_tick: int | None = None
 
     @property
@@ -85,6 +88,16 @@ class EventAccumulator:
     def config(self, config: EventsConfig) -> None:
         self.windows.config = config
 
+    @property
+    def right_offset_ns(self) -> int:
+        """How far the right camera's clock is ahead. It is found from the events, and corrected."""
+        return self.windows.right_offset_ns
+
+    @right_offset_ns.setter
+    def right_offset_ns(self, offset_ns: int) -> None:
+        self.windows.right_offset_ns = offset_ns
+        self._eyes.pop('right', None)
+
     def add(self, side: Side, packet: EventPacket) -> Iterator[EventFrame]:
         return map(self._frame, self.windows.add(side, packet))
 
@@ -94,6 +107,7 @@ class EventAccumulator:
     def _frame(self, window: Window) -> EventFrame:
         if window.tick - 1 != self._last_tick:
             self._eyes.clear()
+            self._offset_finder.forget()
         self._last_tick = window.tick
         rectification = self._fitting_rectification(window)
         left_view = rectification.left if rectification else None
@@ -110,7 +124,18 @@ class EventAccumulator:
             for eye in self._eyes.values():
                 eye.forget()
             right = replace(right, stack=np.zeros_like(right.stack))
-        return EventFrame(tick_stamp_ns(window.tick), left, right, rectification)
+        stamp_ns = tick_stamp_ns(window.tick)
+        frame = EventFrame(stamp_ns, left, right, rectification, self.right_offset_ns)
+        self._synchronise(frame)
+        return frame
+
+    def _synchronise(self, frame: EventFrame) -> None:
+        left, right = frame.left.health, frame.right and frame.right.health
+        if not (right and left.live and right.live):
+            self._offset_finder.forget()
+        elif lead_ns := self._offset_finder.add(left.rate, right.rate):
+            self.right_offset_ns += lead_ns
+            self._offset_finder.forget()
 
     def _see(
         self, side: Side, packet: EventPacket, tick: int, view: RectifiedView | None

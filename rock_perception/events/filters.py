@@ -4,7 +4,7 @@ Each event costs two additions. The filters then work on the counts, so their co
 with the event rate, and their result does not depend on the order of the events.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numba
 import numpy as np
@@ -18,7 +18,8 @@ SLICE_NS = SECOND_NS // RATE_HZ // SLICES
 HISTORY_KEPT = 0.98  # each tick; a pixel's rate and balance are judged over about two seconds
 BALANCE_PRIOR_EVENTS = 40.0
 HOT_FLOOR_EVENTS = 12.0
-PULSE_BIN_NS = 1 << 20
+PULSE_BINS = 32
+PULSE_BIN_NS = SECOND_NS // RATE_HZ // PULSE_BINS + 1
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class WindowHealth:
     hot_pixels: int
     flicker: float  # from 0 for steady light to 1 when the whole picture pulses as one
     live: bool  # it was still sending at the end of the window
+    rate: np.ndarray = field(compare=False)  # its events in each of `PULSE_BINS`
 
 
 class EventFilter:
@@ -51,7 +53,7 @@ class EventFilter:
         counts, events = self._counts, packet.events
         counts[:, 0] = counts[:, SLICES]
         counts[:, 1:] = 0
-        pulses = np.zeros((2, SECOND_NS // RATE_HZ // PULSE_BIN_NS + 1), np.int64)
+        pulses = np.zeros((2, PULSE_BINS), np.int64)
         _count(events, closing_ns(tick - 1), counts, pulses)
         _remember(counts, self._history, self._rate, self._fired)
         change = np.empty((SLICES, *counts.shape[2:]), np.float32)
@@ -60,7 +62,8 @@ class EventFilter:
             config.hot_pixel_ratio, config.filter_noise, change,
         )  # fmt: skip
         # What most of the picture does at once is the lamp, or an exposure, and not the roof.
-        change -= np.median(change[:, ::7, ::7], axis=(1, 2), keepdims=True)
+        # Silent pixels stay silent: they may be under mud.
+        change -= np.median(change[:, ::7, ::7], axis=(1, 2), keepdims=True) * (change != 0)
         counted = int(pulses.sum())
         health = WindowHealth(
             events=len(events),
@@ -69,6 +72,7 @@ class EventFilter:
             hot_pixels=hot_pixels,
             flicker=_flicker(pulses),
             live=bool(pulses[:, -(RAMP_NS // PULSE_BIN_NS) :].any()),
+            rate=pulses.sum(axis=0),
         )
         return change, health
 

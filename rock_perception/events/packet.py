@@ -22,6 +22,13 @@ class EventPacket:
     width: int
     height: int
 
+    def earlier(self, by_ns: int) -> 'EventPacket':
+        if not by_ns:
+            return self
+        events = joined([self.events])
+        events['stamp_ns'] -= by_ns
+        return EventPacket(events, self.width, self.height)
+
 
 def check_sensor_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_SENSOR_SIDE_PX and 0 < height <= MAX_SENSOR_SIDE_PX):

@@ -51,6 +51,7 @@ class StereoWindows:
         self._tick: int | None = None  # the next to be cut, once the left's epoch has begun
         self._empty_ticks = 0
         self._right_is_missing = False
+        self._right_offset_ns = 0
 
     @property
     def counts(self) -> dict[Side, Counter[str]]:
@@ -62,16 +63,22 @@ class StereoWindows:
         return {'left': self._left.counts, 'right': self._right.counts}
 
     @property
-    def right_lead_ns(self) -> int | None:
-        """How far the right camera's newest event is ahead of the left's."""
-        left, right = self._left.epochs, self._right.epochs
-        return right[-1].newest_ns - left[-1].newest_ns if left and right else None
+    def right_offset_ns(self) -> int:
+        """How far the right camera's clock is ahead. This is taken off its stamps."""
+        return self._right_offset_ns
+
+    @right_offset_ns.setter
+    def right_offset_ns(self, offset_ns: int) -> None:
+        self._right_offset_ns = offset_ns
+        self._right.end()
+        while self._right.epochs:
+            self._right.retire_oldest()
 
     def add(self, side: Side, packet: EventPacket) -> Iterator[Window]:
         if side == 'left':
             self._left.add(packet)
         else:
-            self._right.add(packet)
+            self._right.add(packet.earlier(self._right_offset_ns))
             while len(self._right.epochs) > 2:
                 self._right.retire_oldest()
             for epoch in self._right.epochs:
