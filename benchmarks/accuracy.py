@@ -62,8 +62,6 @@ if __name__ == '__main__':
         'Masks', [(f'{labels[band]}, {roofs[band]} roofs', masks[band]) for band in RANGES_M],
         ('accuracy_1px', 'recall', 'not_rock_called_rock', 'strap_called_rock', 'mesh_called_rock'),
     )  # fmt: skip
-    table(
-        'Depth',
-        [(f'{labels[b]}, {name}', of[b]) for b in RANGES_M for name, of in (('ours', ours), ('SGBM', sgbm))],
-        ('median_mm', 'within_1px', 'gross', 'coverage'),
-    )  # fmt: skip
+    methods = {'ours': ours, 'SGBM': sgbm}
+    rows = [(f'{labels[b]}, {name}', methods[name][b]) for b in RANGES_M for name in methods]
+    table('Depth', rows, ('median_mm', 'within_1px', 'gross', 'coverage'))

@@ -24,7 +24,7 @@ def run(*arguments):
 
 if __name__ == '__main__':
     print(
-        '| Recording | Events/s, each camera | Command | Of which replay | Times real time | Memory |'
+        '| Recording | Events/s a camera | Command | Of which replay | Times real time | Memory |'
     )
     print('|---|---|---|---|---|---|')
     for duration_s in (2, 20):

@@ -75,15 +75,11 @@ def time_networks(world, packets):
     pipeline, pair = Pipeline(Config(), world.rectification), world.rectification
     frames = [frame for side, p in packets for frame in pipeline.accumulator.add(side, p)]
     left, right = frames[-1].left.stack, frames[-1].right.stack
-    show(
-        'Segmentation', median_ms(partial(pipeline.segmenter, left)),
-        'The classic U-Net in torch', median_ms(partial(classic_unet(), *padded(left).shape[1:]), 3),
-    )  # fmt: skip
+    ours, peer = partial(pipeline.segmenter, left), partial(classic_unet(), *padded(left).shape[1:])
+    show('Segmentation', median_ms(ours), 'The classic U-Net in torch', median_ms(peer, 3))
     images = [sgbm_image([getattr(frame, side).change for frame in frames]) for side in SIDES]
-    show(
-        'Stereo', median_ms(partial(pipeline.matcher, left, right, pair.left.camera.fx, pair.baseline_m)),
-        'OpenCV SGBM, 3-way', median_ms(partial(sgbm_disparity, *images)),
-    )  # fmt: skip
+    ours = partial(pipeline.matcher, left, right, pair.left.camera.fx, pair.baseline_m)
+    show('Stereo', median_ms(ours), 'OpenCV SGBM', median_ms(partial(sgbm_disparity, *images)))
 
 
 def time_reprojection(world, width, height):

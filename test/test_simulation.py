@@ -74,9 +74,8 @@ def test_every_kind_of_surface_appears_and_steel_hangs_below_the_rock():
 
 def test_the_simulated_l515_agrees_with_the_truth_through_the_rig():
     world = World(Scenario(cables=0, straps=False))
-    view, optical_from_rectified = world.rectification.left, np.eye(4)
-    optical_from_rectified[:3, :3] = view.rectified_from_optical.T
-    rectified_from_depth = optical_from_rectified.T @ world.rig.transform('left', 'depth')
+    view = world.rectification.left
+    rectified_from_depth = view.optical_from_rectified.T @ world.rig.transform('left', 'depth')
     reprojector = Reprojector(world.rig.sensors['depth'].camera, view.camera, rectified_from_depth)
     depth_m = reprojector.depth(np.float32(world.lidar_depth(START_NS) / 1000))
     assert np.nanmedian(np.abs(depth_m - world.truth(START_NS).depth_m)) < 0.002
@@ -120,3 +119,25 @@ def test_simulate_takes_a_scenario_file_and_can_repeat_its_own(tmp_path):
         (tmp_path / out / 'bag' / 'bag.mcap').read_bytes() for out in ('first', 'again')
     )
     assert first == again
+
+
+@pytest.mark.parametrize(
+    'stated', ['{range_m: 0.5, step_m: 0.4}', '{focal_px: 150, tilt_deg: 35}', 'lidar_hz: 1e-320']
+)
+def test_a_scenario_that_cannot_be_rendered_is_refused(stated, tmp_path):
+    (tmp_path / 'mine.yaml').write_text(stated)
+    command = [
+        'simulate',
+        '--out',
+        str(tmp_path / 'out'),
+        '--scenario',
+        str(tmp_path / 'mine.yaml'),
+    ]
+    with pytest.raises(InputError, match=r'step_m|tilt_deg|lidar_hz'):
+        CliRunner().invoke(app, command, catch_exceptions=False)
+    assert not (tmp_path / 'out').exists()
+
+
+def test_a_long_run_stays_near_its_start():
+    motion = Motion(Scenario(duration_s=3600))
+    assert max(np.abs(motion.odom_from_rig(t)[:3, 3]).max() for t in range(0, 3600, 7)) < 8

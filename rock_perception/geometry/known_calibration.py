@@ -62,7 +62,8 @@ class KnownCalibration:
         return [Link(parent, self.frame(name), s.rig_from_optical) for name, s in sensors.items()]
 
     def rectified_link(self, rectification: Rectification) -> Link:
-        return Link(self.frame('left'), self.rectified_frame, _left_from_rectified(rectification))
+        left_from_rectified = rectification.left.optical_from_rectified
+        return Link(self.frame('left'), self.rectified_frame, left_from_rectified)
 
     def frame(self, sensor: SensorName) -> str:
         """A sensor's optical frame; empty where nothing names it."""
@@ -111,7 +112,7 @@ class KnownCalibration:
         pair = stereo.rectification
         if pair is None or (view := getattr(pair, side)) is None:
             raise InputError(stereo.why_no_depth)
-        view_from_left = np.linalg.inv(_left_from_rectified(pair))
+        view_from_left = np.linalg.inv(pair.left.optical_from_rectified)
         view_from_left[0, 3] -= pair.baseline_m if side == 'right' else 0
         return view.camera, view_from_left @ self.transform('left', source)
 
@@ -143,9 +144,3 @@ def _rectify(
         except InputError as error:
             why_no_depth = str(error)
     return StereoGeometry(rectify_single(left) if left else None, why_no_depth)
-
-
-def _left_from_rectified(rectification: Rectification) -> np.ndarray:
-    left_from_rectified = np.eye(4)
-    left_from_rectified[:3, :3] = rectification.left.rectified_from_optical.T
-    return left_from_rectified

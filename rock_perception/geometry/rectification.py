@@ -20,6 +20,13 @@ class RectifiedView:
     rectified_from_optical: np.ndarray  # 3x3
     sensor_pixels: np.ndarray  # where the sensor sees each rectified pixel; -1 where it does not
 
+    @property
+    def optical_from_rectified(self) -> np.ndarray:
+        """As a 4x4 matrix."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.rectified_from_optical.T
+        return matrix
+
 
 @dataclass(frozen=True, eq=False)
 class Rectification:

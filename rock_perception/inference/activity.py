@@ -6,7 +6,11 @@ import numpy as np
 RECENT_CHANNEL = 3  # one event fades out of it in about 0.4 s
 
 
-def recently_active(stack: np.ndarray, within_px: int) -> np.ndarray:
-    """True for the pixels that have a recent event in the square of this width around them."""
-    fired = (stack[RECENT_CHANNEL] != 0).view(np.uint8)
-    return cv2.dilate(fired, np.ones((within_px, within_px), np.uint8)).view(bool)
+def recently_active(stack: np.ndarray, widest_gap_px: int) -> np.ndarray:
+    """False in every square of this width that has no recent event.
+
+    Beyond the picture all is silent, so a border that the sensor does not see is silent too.
+    """
+    margin, square = widest_gap_px // 2, np.ones((widest_gap_px,) * 2, np.uint8)
+    fired = np.pad((stack[RECENT_CHANNEL] != 0).view(np.uint8), margin)
+    return cv2.morphologyEx(fired, cv2.MORPH_CLOSE, square)[margin:-margin, margin:-margin] > 0

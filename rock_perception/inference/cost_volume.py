@@ -17,8 +17,9 @@ MOST_DISPARITIES = 1024
 BANDS = ((0, -1), (2, 0), (4, 2))  # one channel of the stack less another; -1 is none
 CONTRAST_FLOOR_EVENTS = 0.2  # weaker texture is not amplified
 SMALL_STEP_COST, JUMP_COST = 0.25, 2.0  # between neighbouring cells, in units of correlation
+STEPS = 256  # in one unit of correlation: the paths are summed as int16, which is quickest
 PROFILE_PX = (-4, -2, -1, 0, 1, 2, 4)
-EVIDENCE_CHANNELS = len(PROFILE_PX) + 3
+LEAD, RIVAL, IN_RANGE, EVIDENCE_CHANNELS = range(len(PROFILE_PX), len(PROFILE_PX) + 4)
 f32 = np.float32
 
 
@@ -113,7 +114,7 @@ def _support(volume: np.ndarray) -> np.ndarray:
     """Semi-global matching: for each entry, the best smooth paths to it from four sides."""
     rows, columns, disparities = volume.shape
     support = np.zeros(volume.shape, np.int16)
-    scores = (volume * f32(256)).astype(np.int16)
+    scores = (volume * f32(STEPS)).astype(np.int16)
     paths = np.zeros((2, columns + 1, disparities + 2), np.int16)
     for forward in (True, False):
         paths[:] = 0
@@ -130,13 +131,14 @@ def _support(volume: np.ndarray) -> np.ndarray:
 
 @numba.njit(inline='always')
 def _extend(before: np.ndarray, score: np.ndarray, after: np.ndarray, total: np.ndarray) -> None:
+    """Carry a path on by one cell."""
     i16 = np.int16
     best = i16(-30000)
     for d in range(len(score)):
         best = max(best, before[d + 1])
-    jump = i16(best - i16(256 * JUMP_COST))
+    jump = i16(best - i16(STEPS * JUMP_COST))
     for d in range(len(score)):
-        step = i16(max(before[d], before[d + 2]) - i16(256 * SMALL_STEP_COST))
+        step = i16(max(before[d], before[d + 2]) - i16(STEPS * SMALL_STEP_COST))
         value = i16(score[d] + max(max(before[d + 1], step), jump) - jump)
         after[d + 1] = value
         total[d] += value
@@ -144,6 +146,7 @@ def _extend(before: np.ndarray, score: np.ndarray, after: np.ndarray, total: np.
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _choose(volume: np.ndarray, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's best supported disparity, to a fraction of a pixel, and the evidence for it."""
     rows, columns, disparities = volume.shape
     disparity_px = np.empty((rows, columns), f32)
     evidence = np.empty((EVIDENCE_CHANNELS, rows, columns), f32)
@@ -159,12 +162,12 @@ def _choose(volume: np.ndarray, support: np.ndarray) -> tuple[np.ndarray, np.nda
             for d in range(disparities):
                 far = np.int32(abs(np.int32(d - best)) > 3)
                 rival = max(rival, np.int32(far * votes[d]))
-                rival_score = max(rival_score, np.int32(far * np.int32(scores[d] * f32(256))))
+                rival_score = max(rival_score, np.int32(far * np.int32(scores[d] * f32(STEPS))))
             for channel, offset in enumerate(PROFILE_PX):
                 evidence[channel, y, x] = scores[min(max(best + offset, 0), last)]
-            evidence[-3, y, x] = (votes[best] - rival) / (4 * 256 * JUMP_COST)
-            evidence[-2, y, x] = rival_score / 256
-            evidence[-1, y, x] = 0 < best < min(last, CELL_PX * x)
+            evidence[LEAD, y, x] = (votes[best] - rival) / (4 * STEPS * JUMP_COST)
+            evidence[RIVAL, y, x] = rival_score / STEPS
+            evidence[IN_RANGE, y, x] = 0 < best < min(last, CELL_PX * x)
             below, above = scores[max(best - 1, 0)], scores[min(best + 1, last)]
             peak = (above - below) / (2 * max(2 * scores[best] - above - below, f32(0.03)))
             disparity_px[y, x] = best + min(max(peak, -0.8), 0.8)

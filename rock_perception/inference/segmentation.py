@@ -15,7 +15,7 @@ ROCK = slice(0, 4)  # one for each pixel of the block
 KINDS = slice(4, 9)  # what is there if it is not rock, from STRAP to OTHER
 SIGNAL = 9  # whether the events there come from a moving picture, and not from noise or flicker
 OUTPUT_CHANNELS = 10
-SILENCE_PX = 15  # a square this wide with no recent event is unknown, whatever the network says
+WIDEST_GAP_PX = 15  # a square this wide with no recent event is unknown, whatever the network says
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Segmenter:
         self._network = open_model('segmentation', config.model)
 
     def __call__(self, stack: np.ndarray) -> Segmentation:
-        active = recently_active(stack, SILENCE_PX)
+        active = recently_active(stack, WIDEST_GAP_PX)
         if not active.any():
             return Segmentation(np.full(active.shape, np.nan, np.float32), active.view(np.uint8))
         ((logits,),) = self._network.run(None, {'stack': padded(stack)[None].astype(np.float32)})

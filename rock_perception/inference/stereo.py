@@ -12,7 +12,7 @@ from rock_perception.inference.activity import recently_active
 from rock_perception.inference.cost_volume import MOST_DISPARITIES, coarse_match
 from rock_perception.inference.model import open_model, padded
 
-SILENCE_PX = 41  # depth bridges a smooth strap, but not a silent square this wide
+WIDEST_BRIDGE_PX = 41  # depth bridges a smooth strap, but not a silent square this wide
 SEARCH_MARGIN_PX = 3
 
 
@@ -49,7 +49,7 @@ class StereoMatcher:
         config, (height, width) = self.config, left.shape[1:]
         widest_px = math.ceil(focal_px * baseline_m / config.min_range_m) + SEARCH_MARGIN_PX
         disparities = min(widest_px, width, MOST_DISPARITIES)
-        known = recently_active(left, SILENCE_PX)
+        known = recently_active(left, WIDEST_BRIDGE_PX)
         if not (known.any() and right.any()):
             unknown = np.full((height, width), np.nan, np.float32)
             return Depth(unknown, unknown, focal_px, baseline_m, disparities - 1)

@@ -27,6 +27,10 @@ class Recipe(Section):
     segmentation: Schedule
     stereo: Schedule
 
+    def of(self, task: str) -> dict[str, object]:
+        """All that decides one network."""
+        return self.model_dump(exclude={'segmentation', 'stereo'} - {task})
+
     @model_validator(mode='after')
     def _leaves_scenes_to_train_on(self) -> 'Recipe':
         if not self.validation_scenes < self.stereo_scenes <= self.scenes:

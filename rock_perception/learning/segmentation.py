@@ -16,6 +16,7 @@ CROP_PX = 128
 HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0)
 # Rock that touches steel is no use for drilling, so doubt at an edge should fall on its side.
 EDGE_ROCK_WEIGHT = 0.3
+BLINDED_SHARE = 0.05
 
 
 class SegmentationNetwork(nn.Module):
@@ -30,8 +31,8 @@ class SegmentationNetwork(nn.Module):
         self.stem = nn.Sequential(
             Convolution(CHANNELS, 32, size=4, stride=2), Convolution(32, 16, size=1)
         )
-        self.unet = UNet(widths=(16, 32, 64, 96), depths=(1, 1, 2))
-        self.head = nn.Conv2d(16, OUTPUT_CHANNELS, 3, padding=1)
+        self.unet = UNet(widths=(16, 32, 64, 96), depths=(2, 1, 2))
+        self.head = nn.Conv2d(16, OUTPUT_CHANNELS, 1)
 
     def forward(self, stack: Tensor) -> Tensor:
         # Contrast and thresholds vary tenfold between mines and cameras, so compress the counts.
@@ -48,17 +49,19 @@ class SegmentationNetwork(nn.Module):
             part = image[..., top : top + CROP_PX, left : left + CROP_PX][..., ::rows, ::columns]
             return np.ascontiguousarray(part.swapaxes(-1, -2) if turned else part)
 
-        surface, signal = crop(sample.surface), crop(sample.signal)
-        rock = surface == Surface.ROCK.value
-        at_edge = rock & (cv2.dilate(surface, np.ones((3, 3), np.uint8)) > Surface.ROCK.value)
+        stack, surface, signal = crop(sample.left), crop(sample.surface), crop(sample.signal)
+        if rng.random() < BLINDED_SHARE:
+            stack, signal = _blinded(stack, signal, rng)
+        # Rock that cannot be seen is taught as not rock, so that every doubt ends on the safe side.
         visible = signal >= JUST_VISIBLE * 0.6
+        rock = visible & (surface == Surface.ROCK.value)
+        at_edge = rock & (cv2.dilate(surface, np.ones((3, 3), np.uint8)) > Surface.ROCK.value)
+        kind = cv2.dilate(surface * visible, np.ones((2, 2), np.uint8))[1::2, 1::2]
         return {
-            'stack': crop(sample.left) * np.float32(rng.lognormal(0, 0.15)),
+            'stack': stack * np.float32(rng.lognormal(0, 0.15)),
             'rock': rock.astype(np.float32),
-            'weight': visible * (1 - at_edge * np.float32(1 - EDGE_ROCK_WEIGHT)),
-            'kind': cv2.dilate(surface * visible, np.ones((2, 2), np.uint8))[1::2, 1::2].astype(
-                np.int64
-            ),
+            'weight': 1 - at_edge * np.float32(1 - EDGE_ROCK_WEIGHT),
+            'kind': kind.astype(np.int64),
             'signal': (signal[::2, ::2] >= JUST_VISIBLE).astype(np.float32),
         }
 
@@ -76,4 +79,20 @@ class SegmentationNetwork(nn.Module):
             + 0.15 * cross_entropy(logits[:, SIGNAL], batch['signal'])
         )
         right = (rock > 0) == (batch['rock'] > 0)
-        return {'loss': loss, 'accuracy': (right * weight).sum() / weight.sum().clamp(min=1)}
+        return {'loss': loss, 'accuracy': (right * weight).sum() / weight.sum()}
+
+
+def _blinded(
+    stack: np.ndarray, signal: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mud over some or all of the view: no picture, only noise with the events' own statistics."""
+    pixels = stack.reshape(CHANNELS, -1)[:, rng.permutation(signal.size)].reshape(stack.shape)
+    noise = pixels * (rng.random(signal.shape) < rng.uniform(-0.1, 1.5))
+    # Rectification spreads each event over its neighbours, by a share that varies.
+    across, down = rng.uniform(0, 0.5, 2)
+    kernel = np.outer((down, 1 - down), (across, 1 - across)) * rng.uniform(0.3, 1)
+    noise = np.stack([cv2.filter2D(plane.astype(np.int16), -1, kernel) for plane in noise])
+    rows, columns = np.indices(signal.shape)
+    row, column = rng.uniform(-CROP_PX / 2, 1.5 * CROP_PX, 2)
+    covered = np.hypot(rows - row, columns - column) < rng.uniform(0.5, 2) * CROP_PX
+    return np.where(covered, noise, stack).astype(np.int8), signal * ~covered

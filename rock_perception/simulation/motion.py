@@ -6,6 +6,7 @@ import numpy as np
 from rock_perception.simulation.scenario import Scenario
 
 BRAKING_S = 0.1
+LEG_S = 30.0  # the rig turns back after this long, and so stays where float32 is precise
 # The rig's x axis looks up at the roof, and its stereo baseline runs along x of odom.
 LOOKING_UP = np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
@@ -36,7 +37,8 @@ class Motion:
     def odom_from_rig(self, time_s: float) -> np.ndarray:
         moving_s = self._time_in_motion(time_s)
         offsets = (self._sizes * np.sin(self._rates * moving_s + self._phases)).sum(axis=1)
-        travelled_m = self._velocity_m_s * (moving_s - min(self._scenario.duration_s, 4) / 2)
+        along_s = moving_s - min(self._scenario.duration_s, 4) / 2 + LEG_S / 2
+        travelled_m = self._velocity_m_s * (LEG_S / 2 - abs(along_s % (2 * LEG_S) - LEG_S))
         pose = np.eye(4)
         pose[:3, :3] = self._attitude @ cv2.Rodrigues(offsets[3:])[0]
         pose[:3, 3] = self._start_m + travelled_m + offsets[:3]

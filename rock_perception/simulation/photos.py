@@ -33,7 +33,8 @@ def load_photos(folder: Path | None) -> Photos:
     if not paths:
         raise InputError(f'{folder} holds no photos. Give a folder of JPEG or PNG files.')
     for path in paths:
-        grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+        data = np.fromfile(path, np.uint8)
+        grey = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if len(data) else None
         if grey is None:
             raise InputError(f'{path} is not a readable image. Replace it or take it out.')
         side = min(grey.shape)

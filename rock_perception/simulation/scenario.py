@@ -3,9 +3,11 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rock_perception.config import Section
+
+STEEPEST_RAY_DEG = 75.0
 
 
 class Scenario(Section):
@@ -46,6 +48,17 @@ class Scenario(Section):
     hot_pixels: int = Field(12, ge=0, le=1000)
     lag_ms: float = Field(1.0, ge=0, le=30, description='Of a pixel of middling brightness.')
     lidar_hz: float = Field(5.0, ge=0, le=30, description='0 leaves the L515 off.')
+
+    @model_validator(mode='after')
+    def _can_be_rendered(self) -> 'Scenario':
+        if self.step_m > self.range_m / 4:
+            raise ValueError('keep step_m under a quarter of range_m')
+        corner_deg = np.degrees(np.arctan(np.hypot(self.width, self.height) / 2 / self.focal_px))
+        if corner_deg + self.tilt_deg > STEEPEST_RAY_DEG:
+            raise ValueError('the view grazes the roof: raise focal_px or lower tilt_deg')
+        if 0 < self.lidar_hz < 0.1:
+            raise ValueError('set lidar_hz to 0, or to at least 0.1')
+        return self
 
 
 FIRST_UNSEEN_SEED = 100_000  # no recipe trains on this seed or a later one

@@ -44,9 +44,7 @@ class World:
         self.rectification = rectify_pair(
             left.camera, right.camera, self.rig.transform('left', 'right')
         )
-        optical_from_rectified = np.eye(4)
-        optical_from_rectified[:3, :3] = self.rectification.left.rectified_from_optical.T
-        rig_from_rectified = left.rig_from_optical @ optical_from_rectified
+        rig_from_rectified = left.rig_from_optical @ self.rectification.left.optical_from_rectified
         self._rectified = Viewer(self.scene, self.rectification.left.camera, rig_from_rectified)
         self._rectified.aim(self.pose(START_NS))
         self._exposure = 1 / np.median(self._rectified.brightness(self.lamp))

@@ -4,5 +4,5 @@ seed: 0
 scenes: 2000
 stereo_scenes: 500
 validation_scenes: 50
-segmentation: {steps: 50000, batch: 16, learning_rate: 0.008, weight_decay: 0.05}
+segmentation: {steps: 46000, batch: 16, learning_rate: 0.004, weight_decay: 0.04}
 stereo: {steps: 16000, batch: 12, learning_rate: 0.004, weight_decay: 0.05}
