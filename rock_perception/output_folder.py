@@ -15,19 +15,23 @@ MANIFEST_VERSION = 1
 
 @contextmanager
 def output_folder(
-    out: Path, overwrite: bool = False, inputs: Iterable[Path] = ()
+    out: Path, command: str, overwrite: bool = False, inputs: Iterable[Path] = ()
 ) -> Iterator[Path]:
     """Gives a folder to fill, which becomes `out` once the block ends without an error."""
     out, inputs = out.resolve(), [path.resolve() for path in inputs]
-    _check_replaceable(out, overwrite, inputs)
+    check_replaceable(out, command, overwrite, inputs)
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f'{out.name}.unfinished-', dir=out.parent) as scratch:
         new, old = Path(scratch, 'new'), Path(scratch, 'old')
         new.mkdir()
         yield new
-        manifest = {'version': MANIFEST_VERSION, 'files': sorted(_files_in(new))}
+        manifest = {
+            'version': MANIFEST_VERSION,
+            'command': command,
+            'files': sorted(_files_in(new)),
+        }
         (new / MANIFEST).write_text(json.dumps(manifest))
-        _check_replaceable(out, overwrite, inputs)  # it may have changed in the meantime
+        check_replaceable(out, command, overwrite, inputs)  # it may have changed in the meantime
         try:
             if out.exists():
                 out.rename(old)
@@ -37,7 +41,9 @@ def output_folder(
                 old.rename(out)
 
 
-def _check_replaceable(out: Path, overwrite: bool, inputs: list[Path]) -> None:
+def check_replaceable(
+    out: Path, command: str, overwrite: bool, inputs: Iterable[Path] = ()
+) -> None:
     if not out.exists():
         return
     if not out.is_dir():
@@ -47,11 +53,16 @@ def _check_replaceable(out: Path, overwrite: bool, inputs: list[Path]) -> None:
     for path in inputs:
         if path.is_relative_to(out):
             raise InputError(f'{out} holds the input {path.name}. Choose another folder.')
-    files = _files_in(out)
-    if foreign := files - _files_we_wrote(out):
+    files, (writer, written) = _files_in(out), _read_manifest(out)
+    if foreign := files - written:
         raise InputError(
             f'{out} holds {min(foreign)}, which is not one of our results, so it is never '
             'replaced. Choose another folder.'
+        )
+    if files and writer != command:
+        raise InputError(
+            f'{out} was written by `{writer}`, so `{command}` never replaces it. '
+            'Choose another folder.'
         )
     if files and not overwrite:
         raise InputError(f'{out} holds earlier results. Choose another folder, or add --overwrite.')
@@ -62,8 +73,10 @@ def _files_in(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in files}
 
 
-def _files_we_wrote(folder: Path) -> set[str]:
+def _read_manifest(folder: Path) -> tuple[str, set[str]]:
+    """The command that wrote a folder, and the files that it wrote."""
     try:
-        return {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())['files']}
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        return manifest['command'], {MANIFEST, *manifest['files']}
     except (OSError, ValueError, LookupError, TypeError):
-        return set()
+        return '', set()

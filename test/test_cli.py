@@ -1,3 +1,6 @@
+import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -57,6 +60,42 @@ def test_bad_input_gives_one_line(command, arguments, cause):
     error = command(f'process {arguments}')
     assert cause in error and '\n' not in error
     assert [path.name for path in Path().iterdir()] == ['bag']
+
+
+def test_takes_names_that_are_not_utf8(command):
+    name = os.fsdecode(b'caf\xe9')
+    Path('bag').rename(name)
+    assert command(f'process {name} --out {name}_out') == 0
+    assert json.loads(Path(f'{name}_out/summary.json').read_bytes())['recording'] == 'caf\ufffd'
+
+
+def test_demo_replaces_only_a_demo(command):
+    assert command('process bag --out out/results') == 0
+    assert 'written by `process`' in command('demo --out out --overwrite')
+    assert 'written by `process`' in command('simulate --out out/results --overwrite')
+    assert [path.name for path in Path('out').iterdir()] == ['results']
+
+
+@pytest.mark.parametrize(
+    ('stop', 'before', 'code', 'left'),
+    [
+        (signal.SIGTERM, signal.SIG_DFL, 143, {'bag'}),
+        (signal.SIGHUP, signal.SIG_DFL, 129, {'bag'}),
+        (signal.SIGHUP, signal.SIG_IGN, 0, {'bag', 'out'}),
+    ],
+)
+def test_a_request_to_stop_leaves_nothing_unfinished(
+    command, monkeypatch, stop, before, code, left
+):
+    handlers = {stop: before}
+    monkeypatch.setattr('signal.getsignal', handlers.get)
+    monkeypatch.setattr('signal.signal', handlers.__setitem__)
+    monkeypatch.setattr(
+        'rock_perception.replay.process.write_report',
+        lambda *_: callable(handlers[stop]) and handlers[stop](stop, None),
+    )
+    assert command('process bag --out out') == code
+    assert {path.name for path in Path().iterdir()} == left
 
 
 def test_help_loads_no_heavy_library():

@@ -4,8 +4,8 @@ from rock_perception.errors import InputError
 from rock_perception.output_folder import output_folder
 
 
-def produce(out, text, **options):
-    with output_folder(out, **options) as folder:
+def produce(out, text, command='process', **options):
+    with output_folder(out, command, **options) as folder:
         (folder / 'part').mkdir()
         (folder / 'part/result').write_text(text)
 
@@ -25,8 +25,15 @@ def test_replaces_results_only_when_asked(out):
     assert list(out.parent.iterdir()) == [out]
 
 
+def test_never_replaces_what_another_command_wrote(out):
+    for overwrite in False, True:
+        with pytest.raises(InputError, match='written by `process`'):
+            produce(out, 'second', 'simulate', overwrite=overwrite)
+    assert (out / 'part/result').read_text() == 'first'
+
+
 def test_a_failed_run_leaves_nothing_and_harms_nothing(out):
-    with pytest.raises(KeyboardInterrupt), output_folder(out, overwrite=True) as folder:
+    with pytest.raises(KeyboardInterrupt), output_folder(out, 'process', True) as folder:
         (folder / 'half').touch()
         raise KeyboardInterrupt
     assert (out / 'part/result').read_text() == 'first'
@@ -34,7 +41,7 @@ def test_a_failed_run_leaves_nothing_and_harms_nothing(out):
 
 
 def test_never_deletes_a_users_file(out):
-    with pytest.raises(InputError, match='notes'), output_folder(out, overwrite=True):
+    with pytest.raises(InputError, match='notes'), output_folder(out, 'process', True):
         (out / 'part/notes').write_text('written during the run')
     with pytest.raises(InputError, match='not one of our results'):
         produce(out / 'part', 'second', overwrite=True)

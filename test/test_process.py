@@ -1,6 +1,8 @@
 import json
 import tracemalloc
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -28,6 +30,7 @@ from small_recordings import (
 
 from rock_perception.config import Config
 from rock_perception.errors import InputError
+from rock_perception.events.wire import decode_events, encode_events
 from rock_perception.geometry.camera import Camera
 from rock_perception.recordings.conversions import pixels_of, stamp_ns_of
 from rock_perception.recordings.message_types import IMAGE
@@ -139,6 +142,60 @@ def test_without_depth_it_still_gives_masks_and_says_why(run, rows, reason, cali
     assert reason in (run.out / 'report.html').read_text('utf-8')
     info = out['left/camera_info'][0]
     assert (info.k[0], info.header.frame_id) == ((60, RECTIFIED) if calibrated else (0, LEFT))
+
+
+@pytest.mark.parametrize(
+    ('recorded', 'expected'),
+    [
+        (calibration_rows(baseline_m=0.101, lens=replace(LENS, fx=61, fy=61)), []),
+        ([], []),
+        (calibration_rows(baseline_m=0.103), ['baseline as 100.0 mm, but the recording gives 103']),
+        (calibration_rows(lens=replace(LENS, fx=58, fy=58)), ["left camera's", "right camera's"]),
+    ],
+)
+def test_warns_where_the_rig_file_contradicts_the_recording(run, recorded, expected):
+    summary, _ = run(recorded + stereo_rows(), rig=stereo_rig())
+    found = [warning for warning in summary.warnings if 'rig file' in warning]
+    assert all(part in warning for part, warning in zip(expected, found, strict=True))
+    assert summary.baseline_m == pytest.approx(BASELINE_M)
+
+
+def test_a_dead_right_camera_is_not_blamed_on_the_calibration(run, monkeypatch):
+    def everywhere(_, stack, *rest):
+        return SimpleNamespace(depth_m=np.ones(stack.shape[1:], np.float32))
+
+    monkeypatch.setattr('rock_perception.pipeline.StereoMatcher.__call__', everywhere)
+    monkeypatch.setattr('rock_perception.replay.player.tick_outputs', lambda *_: [])
+    monkeypatch.setattr('rock_perception.report.run_log.Surface', Mock())  # nothing is unknown
+    summary, _ = run(event_rows('left') + event_rows('right', 10) + calibration_rows())
+    assert 'right camera sent nothing' in ' '.join(summary.warnings)
+    assert 'of the view' not in ' '.join(summary.warnings)
+
+
+def shaken_rows(side, offset_ns):
+    """Both cameras' event rates rise and fall together."""
+    shaking = np.convolve(np.random.default_rng(1).normal(size=160), np.hanning(7), 'valid')
+    rows = event_rows(side, len(shaking), offset_ns)
+    for row, level in zip(rows, np.exp(shaking / 2), strict=True):
+        packet = decode_events(row[3])
+        events = packet.events.repeat(1 + int(4 * level))
+        yield *row[:3], encode_events(replace(packet, events=events))
+
+
+@pytest.mark.parametrize(('offset_ms', 'lead'), [(80, '80 ms ahead of'), (-30, '30 ms behind')])
+def test_corrects_a_clock_offset_and_says_from_when(run, monkeypatch, offset_ms, lead):
+    left = [*calibration_rows(), *shaken_rows('left', 0)]
+    rows = [*left, *shaken_rows('right', offset_ms * 10**6)]
+    summary, out = run(rows)
+    assert summary.right_offset_ns / 1e6 == pytest.approx(offset_ms, abs=1)
+    assert summary.right_offset_since_s == 0
+    assert len(out['left/depth']) == summary.depth_ticks >= summary.ticks - 1
+    (warning,) = (warning for warning in summary.warnings if 'cable' in warning)
+    assert lead in warning and 'corrected from the start' in warning
+    monkeypatch.setattr('rock_perception.replay.process.OPENING_TICKS', 0)
+    summary, _ = run(rows)
+    assert summary.right_offset_since_s > 0.5
+    assert f'from {summary.right_offset_since_s:.1f} s on, and depth' in ' '.join(summary.warnings)
 
 
 def test_a_lone_right_camera_keeps_its_own_lens_and_frame(run):

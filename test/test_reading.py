@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 
@@ -47,6 +48,18 @@ def sqlite_file_without_definitions(folder):
     return path
 
 
+def without_metadata(folder):
+    (mcap_folder(folder) / 'metadata.yaml').unlink()
+    return folder / 'bag'
+
+
+def read_only_sqlite_with_an_odd_name(folder):
+    path = sqlite_folder(folder).rename(folder / os.fsdecode(b'#1?%41 \xe9'))
+    (path / 'bag.db3').chmod(0o444)
+    path.chmod(0o555)
+    return path
+
+
 def aedat4(folder, compression='LZ4'):
     path = folder / 'pair.aedat4'
     cameras = (
@@ -72,7 +85,16 @@ def read(path, **topics):
 
 @pytest.mark.parametrize(
     'make',
-    [mcap_folder, mcap_file, dvs_msgs, sqlite_folder, sqlite_file_without_definitions, aedat4],
+    [
+        mcap_folder,
+        mcap_file,
+        dvs_msgs,
+        sqlite_folder,
+        sqlite_file_without_definitions,
+        without_metadata,
+        read_only_sqlite_with_an_odd_name,
+        aedat4,
+    ],
 )
 def test_every_format_gives_the_same_events(make, tmp_path):
     _, items = read(make(tmp_path))
@@ -134,6 +156,21 @@ def test_refuses_what_is_not_a_recording(name, contents, tmp_path):
         (tmp_path / name).write_bytes(contents)
     with pytest.raises(InputError, match=name):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize('make', [mcap_folder, mcap_file, without_metadata])
+@pytest.mark.parametrize('kept_bytes', [10, 5000, -1])
+def test_says_that_an_mcap_was_cut_short(make, kept_bytes, tmp_path):
+    path, file = make(tmp_path), tmp_path / 'bag/bag.mcap'
+    file.write_bytes(file.read_bytes()[:kept_bytes])
+    with pytest.raises(InputError, match=r'bag.mcap was cut short.*mcap recover'):
+        read(path)
+
+
+def test_never_reads_only_a_part_of_a_split_bag(tmp_path):
+    (without_metadata(tmp_path) / 'bag_1.mcap').touch()
+    with pytest.raises(InputError, match='ros2 bag reindex'):
+        read(tmp_path / 'bag')
 
 
 @pytest.mark.parametrize('compression', ['NONE', 'LZ4_HIGH', 'ZSTD'])

@@ -26,5 +26,5 @@ def test_a_long_timeline_keeps_its_shape_in_few_bins():
 def test_warns_where_most_of_the_view_has_no_answer(unknown, with_depth, expected):
     log = RunLog(Sources({'left': 'a', 'right': 'b'}))
     log.ticks = log.depth_ticks = 1
-    log.timeline.add({'unknown': unknown, 'with_depth': with_depth})
+    log.timeline.add({'unknown': unknown, 'paired_with_depth': with_depth})
     assert [warning.partition('.')[0] for warning in findings(log, '')] == expected

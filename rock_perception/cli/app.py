@@ -27,7 +27,9 @@ def rock_perception() -> None:
 
 def main() -> None:
     # As an exception, a request to stop lets each command remove its unfinished output.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for request in signal.SIGTERM, getattr(signal, 'SIGHUP', signal.SIGTERM):  # none on Windows
+        if signal.getsignal(request) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(request, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name='rock-perception')
     except (InputError, OSError) as error:

@@ -45,5 +45,5 @@ def process(
     typer.echo(
         f'{summary.ticks} results, {summary.depth_ticks} with depth, from '
         f'{summary.duration_s:.1f} s of events in {summary.processing_s:.1f} s.\n'
-        f'Report: {out / "report.html"}'
+        f'Report: {typer.format_filename(out / "report.html")}'
     )

@@ -43,8 +43,11 @@ def simulate(
     stated |= {k: v for k, v in (('seed', seed), ('duration_s', duration)) if v is not None}
     rest = random_scenario(stated.get('seed', 0)) if random else Scenario()
     inputs = [path for path in (scenario, textures) if path]
-    with output_folder(out, overwrite, inputs) as folder, progress_bar('Simulating') as progress:
+    with (
+        output_folder(out, 'simulate', overwrite, inputs) as folder,
+        progress_bar('Simulating') as progress,
+    ):
         write_recording(
             World(rest.model_copy(update=stated), load_photos(textures)), folder, progress
         )
-    typer.echo(f'Recording: {out / "bag"}')
+    typer.echo(f'Recording: {typer.format_filename(out / "bag")}')

@@ -1,6 +1,6 @@
 """Reading rosbag2, in MCAP or sqlite3. Message definitions in the bag are not needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ from rosbags.rosbag2 import Reader
 from rock_perception.config import TopicsConfig
 from rock_perception.errors import InputError
 from rock_perception.events.packet import SIDES, Side
+from rock_perception.events.windows import SECOND_NS
 from rock_perception.events.wire import EVENT_ARRAY_TYPES, decode_events
 from rock_perception.geometry.rig import SensorName
+from rock_perception.recordings.bag_storage import open_reader
 from rock_perception.recordings.message_types import (
     CAMERA_INFO,
     IMAGE,
@@ -20,6 +22,7 @@ from rock_perception.recordings.message_types import (
     TF_TOPIC,
     deserialize,
 )
+from rock_perception.recordings.pairing import DOUBTFUL_LAG_NS, Lanes, Logged, Message, Pairing
 from rock_perception.recordings.recording import (
     Cut,
     Damage,
@@ -36,37 +39,40 @@ Decoders = dict[str, Callable[[bytes], Item]]  # by topic
 
 @contextmanager
 def open_bag(path: Path, config: TopicsConfig) -> Iterator['BagRecording']:
-    try:
-        reader = Reader(path)
-        reader.open()
-    except Exception as error:  # a damaged file can fail anywhere in rosbags
-        cause = str(error).partition('\n')[0].rstrip('.')
-        raise InputError(
-            f'{path} is not a readable recording ({cause}). Give a rosbag2 folder, the .mcap or '
-            '.db3 file inside one, or an .aedat4 file.'
-        ) from error
-    try:
-        yield BagRecording(reader, config)
-    finally:
-        reader.close()
+    with open_reader(path) as reader:
+        yield BagRecording(path, reader, config)
 
 
 class BagRecording:
-    def __init__(self, reader: Reader, config: TopicsConfig) -> None:
-        self._reader = reader
+    def __init__(self, path: Path, reader: Reader, config: TopicsConfig) -> None:
+        self._path, self._reader = path, reader
+        self._cut: Cut | None = None
         self._connections = [c for c in reader.connections if c.msgcount]
         self.sources = choose_cameras(self._event_topics(), config)
         choose_images(self.sources, self._topics(IMAGE), config)
         self.share_read = 0.0
 
     def calibration_items(self) -> Iterator[Item]:
-        return self._read(self._calibration_decoders())
+        decoders = self._calibration_decoders()
+        return (item for _, item in self._decoded(self._messages(self._reader, decoders), decoders))
 
     def items(self, images: set[SensorName]) -> Iterator[Item]:
         decoders, names = self._calibration_decoders(), self.sources.names
         decoders |= {names[side]: partial(_events, side) for side in SIDES if side in names}
         decoders |= {names[sensor]: partial(_image, sensor) for sensor in images & set(names)}
-        return self._read(decoders)
+        self.share_read, self._cut, right = 0.0, None, names.get('right', '')
+        lanes, pairing = Lanes(self._messages(self._reader, decoders), right), Pairing()
+        rest = lanes.lane(False, partial(self._read_again, decoders.keys() - {right}))
+        rights = lanes.lane(True, partial(self._read_again, {right})) if right else iter(())
+        yield from pairing.merge(self._decoded(rest, decoders), self._decoded(rights, decoders))
+        if self._cut:
+            yield self._cut
+        if pairing.greatest_lag_ns > DOUBTFUL_LAG_NS:
+            self.sources.warnings.append(
+                f'The two cameras were logged up to {pairing.greatest_lag_ns / SECOND_NS:.1f} s '
+                "apart, and were paired by their events' stamps. Unless their clocks were "
+                'synchronised, depth cannot be trusted.'
+            )
 
     def _topics(self, *msgtypes: str) -> list[str]:
         return sorted({c.topic for c in self._connections if c.msgtype in msgtypes})
@@ -96,25 +102,28 @@ class BagRecording:
                 decoders[topic] = partial(_info, sensor)
         return decoders
 
-    def _read(self, decoders: Decoders) -> Iterator[Item]:
-        connections = [c for c in self._connections if c.topic in decoders]
+    def _messages(self, reader: Reader, topics: Collection[str]) -> Iterator[Message]:
+        connections = [c for c in reader.connections if c.topic in topics]
         if not connections:  # rosbags would take that to mean all of them
             return
-        total, self.share_read = sum(c.msgcount for c in connections), 0.0
-        messages = self._reader.messages(connections)
-        while True:
+        try:
+            for connection, logged_ns, data in reader.messages(connections):
+                yield Message(connection.topic, logged_ns, data)
+        except Exception as error:  # a damaged file can fail anywhere in rosbags
+            self._cut = Cut(str(error))
+
+    def _read_again(self, topics: Collection[str]) -> Iterator[Message]:
+        with open_reader(self._path) as reader:
+            yield from self._messages(reader, topics)
+
+    def _decoded(self, messages: Iterator[Message], decoders: Decoders) -> Iterator[Logged]:
+        total = sum(c.msgcount for c in self._connections if c.topic in decoders)
+        for topic, logged_ns, data in messages:
+            self.share_read += 1 / (total or 1)
             try:
-                connection, _, data = next(messages)
-            except StopIteration:
-                return
-            except Exception as error:  # as above
-                yield Cut(str(error))
-                return
-            self.share_read += 1 / total
-            try:
-                yield decoders[connection.topic](data)
+                yield logged_ns, decoders[topic](data)
             except InputError as error:
-                yield Damage(connection.topic, str(error))
+                yield logged_ns, Damage(topic, str(error))
 
 
 def _events(side: Side, data: bytes) -> Item:

@@ -59,4 +59,4 @@ class Recording(Protocol):
         """Only CameraInfo and TF, from the start, for looking ahead."""
 
     def items(self, images: set[SensorName]) -> Iterator[Item]:
-        """Everything in the order of its arrival, but only these sensors' images."""
+        """Everything from the start, with the cameras in step, but only these sensors' images."""

@@ -1,5 +1,6 @@
 """From a recording's messages to the work that each one calls for."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from rock_perception.config import Config
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.packet import Side
+from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.rig import Rig
 from rock_perception.pipeline import Pipeline, Result
 from rock_perception.recordings.bag_writer import BagWriter
@@ -37,12 +39,13 @@ class Player:
 
     def __init__(
         self, recording: Recording, bag: BagWriter, config: Config, rig: Rig | None,
-        topics: Collection[str],
+        topics: Collection[str], right_offset_ns: int,
     ) -> None:  # fmt: skip
         self._recording, self._bag, self._config, self._topics = recording, bag, config, topics
         self._calibration = RecordedCalibration(recording, config.frames, rig)
         self._known = self._calibration.known
         self._pipeline = Pipeline(config)
+        self._pipeline.accumulator.right_offset_ns = right_offset_ns
         self._lidar = LidarViews(self._known, config.lidar, topics)
         self.log = RunLog(recording.sources)
 
@@ -60,15 +63,17 @@ class Player:
         log.add_counts(self._pipeline.accumulator.windows.counts)
         why_no_depth = '' if log.depth_ticks else self._why_no_depth()
         return Summary(
-            recording=str(recording),
+            recording=os.fsencode(recording).decode(errors='replace'),
             ticks=log.ticks,
             depth_ticks=log.depth_ticks,
             duration_s=log.duration_s,
             processing_s=round(processing_s, 3),
             baseline_m=rectification.baseline_m if rectification and log.depth_ticks else None,
             why_no_depth=why_no_depth,
+            right_offset_ns=log.right_offset_ns,
+            right_offset_since_s=round(log.ticks_before_offset / RATE_HZ, 3),
             cameras=log.cameras,
-            warnings=findings(log, why_no_depth),
+            warnings=[*self._calibration.disagreements(), *findings(log, why_no_depth)],
             messages=self._bag.message_counts,
             config=self._config,
         )

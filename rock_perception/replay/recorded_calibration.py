@@ -1,13 +1,17 @@
 """A recording's calibration and TF tree, and their way into the output bag."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
+
+import numpy as np
 
 from rock_perception.config import FramesConfig
 from rock_perception.errors import InputError
 from rock_perception.geometry.known_calibration import KnownCalibration
 from rock_perception.geometry.rectification import Rectification
-from rock_perception.geometry.rig import Rig
+from rock_perception.geometry.rig import Rig, SensorName
 from rock_perception.geometry.transforms import FrameTree, Link
 from rock_perception.recordings.bag_writer import BagWriter
 from rock_perception.recordings.conversions import frame_of, learn_camera_info, link_of, stamp_ns_of
@@ -20,6 +24,8 @@ from rock_perception.recordings.message_types import (
 from rock_perception.recordings.messages import tf_message
 from rock_perception.recordings.recording import Recording, SensorInfo, Transforms
 
+GREATEST_DISAGREEMENT = 0.02
+
 
 class RecordedCalibration:
     """The rig file's links win over static ones, and those over ones on /tf."""
@@ -29,6 +35,8 @@ class RecordedCalibration:
             frames, rig = frames.model_copy(update={'left': frames.right}), _right_as_left(rig)
         self._odom, self._tree = frames.odom, FrameTree()
         self.known = KnownCalibration(frames, self._tree.lookup, rig)
+        self._rig, self._own_tree = rig, FrameTree()
+        self._own = KnownCalibration(frames, self._own_tree.lookup)  # as if there were no rig file
         self._static: dict[str, Link] = {}
         self._ours = {self.known.rectified_frame, *(link.child for link in self.known.rig_links)}
         self._written: tuple[Rectification | None] | None = None
@@ -39,14 +47,29 @@ class RecordedCalibration:
     def learn(self, item: SensorInfo | Transforms) -> None:
         if isinstance(item, SensorInfo):
             learn_camera_info(self.known, item.sensor, item.message)
+            learn_camera_info(self._own, item.sensor, item.message)
             return
         for stamped in item.message.transforms:
             child = _child_of(stamped)
+            if self._rig and (item.static or self._is_first_pose(stamped, self._own_tree)):
+                with suppress(InputError):  # it matters only if it is used, below
+                    self._own_tree.add(link_of(stamped))
             if item.static and child not in self._ours:
                 self._add_static(link_of(stamped))
-            elif child not in self._tree.links and frame_of(stamped) != self._odom:
-                # The rig is rigid, so one value will do. Its pose in odom is no part of it.
+            elif self._is_first_pose(stamped, self._tree):
                 self._tree.add(link_of(stamped))
+
+    def disagreements(self) -> Iterator[str]:
+        """Where the rig file contradicts the recording."""
+        used, recorded = _figures(self.known), _figures(self._own)
+        for name in used if self._rig else ():
+            value, unit = used[name]
+            own, _ = recorded.get(name, used[name])
+            if abs(value - own) > GREATEST_DISAGREEMENT * own:
+                yield (
+                    f'The rig file gives {name} as {value:.1f} {unit}, but the recording gives '
+                    f"{own:.1f} {unit}. The rig file was used: check that it is this rig's."
+                )
 
     def write_static(self, bag: BagWriter, pair: Rectification | None, stamp_ns: int) -> None:
         """The whole static tree in one message, whenever it has changed."""
@@ -62,6 +85,10 @@ class RecordedCalibration:
         if kept := [stamped for stamped in message.transforms if _child_of(stamped) not in fixed]:
             data = serialize(replace(message, transforms=kept))
             bag.write(TF_TOPIC, TF_MESSAGE, stamp_ns_of(kept[0]), data)
+
+    def _is_first_pose(self, stamped: Any, tree: FrameTree) -> bool:
+        """The rig is rigid, so one value will do. Its pose in odom is no part of it."""
+        return _child_of(stamped) not in tree.links and frame_of(stamped) != self._odom
 
     def _add_static(self, link: Link) -> None:
         self._static[link.child], self._written = link, None
@@ -79,6 +106,19 @@ class RecordedCalibration:
             except InputError:
                 continue  # whatever stays wrong is reported when the replay meets it
             return
+
+
+def _figures(calibration: KnownCalibration) -> dict[str, tuple[float, str]]:
+    """What scales the depth, as far as it is known, with its unit."""
+    figures = {}
+    with suppress(InputError):
+        baseline_m = float(np.linalg.norm(calibration.transform('left', 'right')[:3, 3]))
+        figures['the baseline'] = 1000 * baseline_m, 'mm'
+    for sensor in get_args(SensorName):
+        with suppress(InputError):
+            camera = calibration.camera(sensor)
+            figures[f"the {sensor} camera's focal length"] = (camera.fx + camera.fy) / 2, 'px'
+    return figures
 
 
 def _child_of(stamped: Any) -> str:

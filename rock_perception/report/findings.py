@@ -12,6 +12,7 @@ EDGE_TICKS = 2  # the first and last ticks may fall beyond a camera's events
 FLICKER_SHARE = 0.1
 MANY_HOT_PIXELS = 50
 MOSTLY_UNKNOWN_PERCENT = 50
+_SYNC_REMEDY = "Check the sync cable, and the drivers' sync settings."
 
 
 def findings(log: RunLog, why_no_depth: str) -> list[str]:
@@ -27,10 +28,9 @@ def findings(log: RunLog, why_no_depth: str) -> list[str]:
             f'{unknown:.0f}% of the view is unknown. Event cameras see only what changes, so the '
             'rig must move or vibrate, and the roof must be lit.'
         )
-    elif (
-        log.depth_ticks
-        and (unknown := 100 - (log.timeline.mean('with_depth') or 0)) > MOSTLY_UNKNOWN_PERCENT
-    ):
+    elif (known := log.timeline.mean('paired_with_depth')) is not None and (
+        unknown := 100 - known
+    ) > MOSTLY_UNKNOWN_PERCENT:
         found.append(
             f'{unknown:.0f}% of the view is without depth. Check the calibration, the focus, and '
             'that the roof lies between stereo.min_range_m and stereo.max_range_m.'
@@ -41,23 +41,37 @@ def findings(log: RunLog, why_no_depth: str) -> list[str]:
 def _pair_findings(log: RunLog) -> Iterator[str]:
     if log.sources.right_stands_in:
         yield 'Only the right camera sent events. Its results are under the left topics.'
+    if log.right_offset_ns or log.ticks_before_offset:
+        yield _correction(log.right_offset_ns, log.ticks_before_offset / RATE_HZ)
     left, right = log.cameras['left'], log.cameras.get('right')
     if not (right and right.first_ns and right.last_ns and left.first_ns and left.last_ns):
         return
-    starts_s = (right.first_ns - left.first_ns) / SECOND_NS
-    ends_s = (right.last_ns - left.last_ns) / SECOND_NS
+    starts_s = (right.first_ns - log.right_offset_ns - left.first_ns) / SECOND_NS
+    ends_s = (right.last_ns - log.right_offset_ns - left.last_ns) / SECOND_NS
     offset_s = min(starts_s, ends_s, key=abs)
-    if starts_s * ends_s > 0 and abs(offset_s) > LEAST_OFFSET_S:
+    if not log.right_offset_ns and starts_s * ends_s > 0 and abs(offset_s) > LEAST_OFFSET_S:
         yield (
             f"The right camera's clock seems to be {abs(offset_s):.2f} s "
-            f"{'ahead of' if offset_s > 0 else 'behind'} the left's, so depth cannot be trusted. "
-            "Check the sync cable, and the drivers' sync settings."
+            f"{_lead(offset_s)} the left's, so depth cannot be trusted. "
+            f'{_SYNC_REMEDY}'
         )
     elif ends_s > EDGE_TICKS / RATE_HZ:
         yield (
             f'The left camera stopped {ends_s:.1f} s before the right one, and the results stop '
             'with it. Check its cable and driver.'
         )
+
+
+def _correction(offset_ns: int, since_s: float) -> str:
+    when = f'from {since_s:.1f} s on, and depth before then cannot be trusted'
+    return (
+        f"The right camera's clock was {abs(offset_ns) / 1e6:.0f} ms {_lead(offset_ns)} the "
+        f"left's. That was corrected {when if since_s else 'from the start'}. {_SYNC_REMEDY}"
+    )
+
+
+def _lead(offset: float) -> str:
+    return 'behind' if offset < 0 else 'ahead of'
 
 
 def _camera_findings(side: Side, camera: CameraSummary, ticks: int) -> Iterator[str]:

@@ -12,7 +12,10 @@ from rock_perception.pipeline import Result
 from rock_perception.recordings.sources import Sources
 from rock_perception.report.summary import CameraSummary
 
-SERIES = ('left_rate', 'right_rate', 'rock', 'not_rock', 'unknown', 'with_depth', 'range_m')
+SERIES = (
+    'left_rate', 'right_rate', 'rock', 'not_rock', 'unknown', 'with_depth', 'range_m',
+    'paired_with_depth',  # over only the ticks that had both cameras
+)  # fmt: skip
 TIMELINE_BINS = 400
 MOST_MOMENTS = 8
 FLICKERING = 0.5
@@ -66,6 +69,7 @@ class RunLog:
         names = sources.names
         self.cameras = {side: CameraSummary(source=names[side]) for side in SIDES if side in names}
         self.ticks = self.depth_ticks = 0
+        self.right_offset_ns = self.ticks_before_offset = 0  # of the latest correction
         self.cut: str | None = None  # why the file could not be read to its end
         self.timeline = Timeline()
         self.moments: list[Moment] = []
@@ -109,6 +113,9 @@ class RunLog:
             camera.clock_resets = counts[side]['clock_resets']
 
     def add_result(self, result: Result) -> None:
+        if result.frame.right_offset_ns != self.right_offset_ns:
+            self.right_offset_ns = result.frame.right_offset_ns
+            self.ticks_before_offset = self.ticks
         self.ticks += 1
         self.depth_ticks += result.depth is not None
         depth_m = result.depth.depth_m if result.depth else None
@@ -150,4 +157,7 @@ def _roof_figures(result: Result, depth_m: np.ndarray | None) -> dict[str, float
     if depth_m is not None and (known := np.isfinite(depth_m[_SAMPLE])).any():
         figures['with_depth'] = 100 * float(known.mean())
         figures['range_m'] = float(np.median(depth_m[_SAMPLE][known]))
+    left, right = result.frame.left, result.frame.right
+    if depth_m is not None and left.health.live and right and right.health.live:
+        figures['paired_with_depth'] = figures['with_depth']
     return figures

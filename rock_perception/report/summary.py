@@ -43,6 +43,8 @@ class Summary(BaseModel):
     processing_s: float
     baseline_m: float | None
     why_no_depth: str
+    right_offset_ns: int  # how far the right camera's clock was ahead, as last corrected
+    right_offset_since_s: float  # from the first result
     cameras: dict[Side, CameraSummary]
     warnings: list[str]
     messages: dict[str, int]  # in the output bag, by topic
