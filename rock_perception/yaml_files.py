@@ -25,11 +25,14 @@ MAX_ERRORS_SHOWN = 10
 
 def load_yaml_model(path: Path, model: type[Model]) -> Model:
     """Read a file, or raise an InputError with one line for each thing that is wrong in it."""
-    content = _as_meant(_read(path), model)
+    return checked(_as_meant(_read(path), model), model, str(path))
+
+
+def checked(content: Any, model: type[Model], source: str) -> Model:
     try:
         return model.model_validate(content)
     except ValidationError as error:
-        raise InputError(explain(error, model, str(path))) from error
+        raise InputError(explain(error, model, source)) from error
 
 
 def explain(error: ValidationError, model: type[BaseModel], source: str) -> str:

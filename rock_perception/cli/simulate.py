@@ -37,17 +37,16 @@ def simulate(
     from rock_perception.simulation.recording import write_recording
     from rock_perception.simulation.scenario import Scenario, random_scenario
     from rock_perception.simulation.world import World
-    from rock_perception.yaml_files import load_yaml_model
+    from rock_perception.yaml_files import checked, load_yaml_model
 
     stated = load_yaml_model(scenario, Scenario).model_dump(exclude_unset=True) if scenario else {}
     stated |= {k: v for k, v in (('seed', seed), ('duration_s', duration)) if v is not None}
-    rest = random_scenario(stated.get('seed', 0)) if random else Scenario()
+    rest = random_scenario(stated.get('seed', 0)).model_dump() if random else {}
+    chosen = checked(rest | stated, Scenario, 'The scenario')
     inputs = [path for path in (scenario, textures) if path]
     with (
         output_folder(out, 'simulate', overwrite, inputs) as folder,
         progress_bar('Simulating') as progress,
     ):
-        write_recording(
-            World(rest.model_copy(update=stated), load_photos(textures)), folder, progress
-        )
+        write_recording(World(chosen, load_photos(textures)), folder, progress)
     typer.echo(f'Recording: {typer.format_filename(out / "bag")}')
