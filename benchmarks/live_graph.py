@@ -59,7 +59,7 @@ def measure(graph, rows):
     packet_rows, counts, reached_ns = event_reach(rows)
     duration_s = (rows[-1][2] - rows[0][2]) / SECOND_NS
     print(f'{duration_s:.1f} s, {counts.sum() / duration_s / 1e6:.2f} million events/s a camera')
-    graph.connect([row for row in rows if row[0].startswith('/davis')])
+    graph.connect(rows, {row[0]: 0 for row in rows if not row[0].startswith('/davis')})
     for name in NODES:
         graph.status(f'{name}: work')
     before_s = {name: cpu_s(process) for name, process in graph.processes.items()}

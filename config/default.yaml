@@ -28,6 +28,6 @@ topics:  # for `process` only; empty to find each by type and name
   color: ''
   depth: ''
 live:  # for the nodes only
-  max_lag_s: 0.1  # s that a stage may be behind before it skips to the newest frame
+  max_lag_s: 0.2  # s that a stage may be behind before it skips to the newest frame
   max_event_lag_s: 1.0  # s that events may wait before they are dropped
   timeout_s: 1.0  # s of silence after which an input has stopped

@@ -86,7 +86,7 @@ class LiveConfig(Section):
     """What the nodes do when they, or their inputs, fall behind. A recording never does."""
 
     max_lag_s: float = Field(
-        0.1, ge=0, le=60,
+        0.2, ge=0, le=60,
         description='A stage that is this far behind skips to the newest frame, in s.',
     )  # fmt: skip
     max_event_lag_s: float = Field(

@@ -1,6 +1,8 @@
 """The rig's calibration, from a rig file or as CameraInfo and TF bring it."""
 
+import threading
 from functools import partial
+from typing import Any
 
 from rock_perception.errors import InputError
 from rock_perception.events.packet import SIDES
@@ -18,15 +20,16 @@ from rock_perception.recordings.message_types import CAMERA_INFO
 class LiveCalibration:
     """`stereo` follows the graph, and any thread may read it."""
 
-    def __init__(self, node: PerceptionNode) -> None:
-        self._transforms = Transforms(node)
+    def __init__(self, node: PerceptionNode, *, follows_motion: bool = False) -> None:
+        self._transforms = Transforms(node, follows_motion=follows_motion)
         self.known = KnownCalibration(
             node.config.frames, self._transforms.rigid, node.parameters.rig()
         )
         self._transforms.claim(self.known.rig_links)
-        self.stereo = self.known.stereo()
+        self.found_pair = threading.Event()
+        self._update()
         for side in SIDES:
-            learn = partial(learn_camera_info, self.known, side)
+            learn = partial(self._learn, side)
             Input(node, [f'/davis/{side}/camera_info'], [CAMERA_INFO], learn)
         node.polls.append(self._update)
 
@@ -66,5 +69,11 @@ class LiveCalibration:
             )
         return Status(Level.OK, 'No sensor has two parents.')
 
+    def _learn(self, sensor: SensorName, info: Any) -> None:
+        learn_camera_info(self.known, sensor, info)
+        self._update()
+
     def _update(self) -> None:
         self.stereo = self.known.stereo()
+        if not self.stereo.why_no_depth:
+            self.found_pair.set()

@@ -32,7 +32,7 @@ class DoctorNode(PerceptionNode):
         self.checks.clear()
         self._stamps_ns: dict[SensorName, int] = {}
         self._reports: dict[str, dict[str, Status]] = {}
-        self._calibration = LiveCalibration(self)
+        self._calibration = LiveCalibration(self, follows_motion=True)
         EventCameras(self, self._note_events)
         self.checks['calibration'] = self._calibration.stereo_status
         self.checks['tf'] = self._calibration.tree_status

@@ -1,6 +1,5 @@
 """Two cameras' events in; rectified event stacks and images out, 30 times a second."""
 
-import threading
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from rock_perception.nodes.event_cameras import EventCameras
 from rock_perception.nodes.outputs import Outputs
 from rock_perception.nodes.status import Level, Rate, Status
 from rock_perception.nodes.transforms import StaticLinks
-from rock_perception.nodes.warm_up import rehearsed_frame
+from rock_perception.nodes.warm_up import rehearse_accumulator
 from rock_perception.nodes.worker import Worker
 from rock_perception.recordings.outputs import frame_builders, frame_ids
 
@@ -25,10 +24,9 @@ class EventAccumulatorNode(PerceptionNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        rehearsed_frame()
+        rehearse_accumulator()
         self._outputs = Outputs(self, *(f'{s}/{topic}' for s in SIDES for topic in VIEW_TOPICS))
         self._static_links, self._calibration = StaticLinks(self), LiveCalibration(self)
-        self._calibrated = threading.Event()
         self._accumulator: EventAccumulator | None = None  # the worker's alone
         self._left_is_sending = False
         self._frames, self._latest = Rate(), dict[str, object]()
@@ -50,8 +48,6 @@ class EventAccumulatorNode(PerceptionNode):
 
     def _watch(self) -> None:
         self._static_links.keep(self._calibration.links())
-        if not self._calibration.stereo.why_no_depth:
-            self._calibrated.set()
         stopped = self._cameras.inputs['left'].silent_s > self.config.live.timeout_s
         if stopped and self._left_is_sending:
             # Otherwise its last events would come out, as if new, whenever it came back.
@@ -61,7 +57,7 @@ class EventAccumulatorNode(PerceptionNode):
     def _add(self, side: Side, packet: EventPacket, in_step: bool) -> None:
         if self._accumulator is None:
             # A bag's CameraInfo and TF may come just after its first events, which need them too.
-            self._calibrated.wait(min(self.config.live.max_event_lag_s / 2, 1.0))
+            self._calibration.found_pair.wait(min(self.config.live.max_event_lag_s / 2, 1.0))
             self._accumulator = EventAccumulator(self.config.events)
         accumulator = self._accumulator
         accumulator.config = self.config.events

@@ -2,33 +2,18 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from importlib import import_module
+from functools import partial
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from rock_perception.errors import InputError
 from rock_perception.nodes.base import PerceptionNode
+from rock_perception.nodes.endpoints import message_class, subscription
 from rock_perception.nodes.status import Level, Rate, Status
 from rock_perception.recordings.message_types import deserialize
 
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
-
-Link = tuple[str, str, ReliabilityPolicy]  # topic, type and reliability
-
-
-@cache
-def message_class(msgtype: str) -> Any:
-    """None where its package is not installed."""
-    module, _, name = msgtype.rpartition('/')
-    try:
-        return getattr(import_module(module.replace('/', '.')), name)
-    except ImportError:
-        return None
+Route = tuple[str, str, ReliabilityPolicy]  # topic, type and reliability
 
 
 class Input:
@@ -47,8 +32,8 @@ class Input:
         self._node, self._topics, self._depth, self._wanted = node, topics, depth, wanted
         self._msgtypes = sorted(msgtypes, key=lambda name: message_class(name) is None)
         self._receive, self._decode = receive, decode or partial(deserialize, msgtype=msgtypes[0])
-        self._usual: Link = topics[0], self._msgtypes[0], ReliabilityPolicy.RELIABLE
-        self._link: Link | None = None
+        self._usual: Route = topics[0], self._msgtypes[0], ReliabilityPolicy.RELIABLE
+        self._route: Route | None = None
         self._subscription: Any = None
         self._offered_types: list[str] = []
         self._heard_s = time.monotonic()
@@ -98,20 +83,16 @@ class Input:
 
     def _follow(self) -> None:
         self._look_for_publishers()
-        link = self._usual if self._wanted() and message_class(self._usual[1]) else None
-        if link == self._link:
+        route = self._usual if self._wanted() and message_class(self._usual[1]) else None
+        if route == self._route:
             return
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
-        self._link, self._subscription, self._heard_s = link, None, time.monotonic()
-        if link:
-            topic, msgtype, reliability = link
-            self._subscription = self._node.create_subscription(
-                message_class(msgtype), topic, self._take,
-                QoSProfile(depth=self._depth, reliability=reliability), raw=True,
-                # rclpy would warn of the very mismatch that is about to be mended.
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            )  # fmt: skip
+        self._route, self._subscription, self._heard_s = route, None, time.monotonic()
+        if route:
+            topic, msgtype, reliability = route
+            qos = QoSProfile(depth=self._depth, reliability=reliability)
+            self._subscription = subscription(self._node, msgtype, topic, qos, self._take)
 
     def _look_for_publishers(self) -> None:
         for topic in self._topics:

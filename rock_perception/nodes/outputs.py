@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rclpy.node import Node
 
-from rock_perception.nodes.inputs import message_class
+from rock_perception.nodes.endpoints import publisher
 from rock_perception.recordings.outputs import TOPIC_TYPES, Builders
 
 DEPTH = 10  # reliable, which suits every reader; a slow one loses the oldest and delays no one
@@ -12,10 +12,7 @@ DEPTH = 10  # reliable, which suits every reader; a slow one loses the oldest an
 
 class Outputs:
     def __init__(self, node: Node, *topics: str, types: Mapping[str, str] = TOPIC_TYPES) -> None:
-        self._publishers = {
-            topic: node.create_publisher(message_class(types[topic]), topic, DEPTH)
-            for topic in topics
-        }
+        self._publishers = {topic: publisher(node, types[topic], topic, DEPTH) for topic in topics}
 
     def read(self) -> frozenset[str]:
         return frozenset(t for t, p in self._publishers.items() if p.get_subscription_count())

@@ -3,10 +3,7 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from rock_perception.events.packet import SIDES
-from rock_perception.geometry.reprojection import ColorSampler, Reprojector
 from rock_perception.geometry.rig import SensorName
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.calibration import LiveCalibration
@@ -15,7 +12,7 @@ from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.outputs import Outputs
 from rock_perception.nodes.pairing import Pairing
 from rock_perception.nodes.status import Level, Status
-from rock_perception.nodes.warm_up import DAVIS
+from rock_perception.nodes.warm_up import rehearse_reprojection
 from rock_perception.nodes.worker import Worker
 from rock_perception.recordings.conversions import learn_camera_info, stamp_ns_of
 from rock_perception.replay.lidar import LidarViews, Work
@@ -28,7 +25,7 @@ class ReprojectionNode(PerceptionNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        _rehearse()
+        rehearse_reprojection()
         self._outputs = Outputs(
             self, *(f'{s}/{t}' for s in SIDES for t in ('lidar_depth', 'color'))
         )
@@ -74,11 +71,6 @@ class ReprojectionNode(PerceptionNode):
         if not self._stamps_ns:
             return Status(Level.OK, 'Not needed until images come.')
         return self._calibration.lidar_status(*self._stamps_ns)
-
-
-def _rehearse() -> None:
-    wall_m = Reprojector(DAVIS, DAVIS, np.eye(4)).depth(np.ones(DAVIS.size[::-1], np.float32))
-    ColorSampler(DAVIS, DAVIS, np.eye(4))(np.zeros((*wall_m.shape, 3), np.uint8), wall_m)
 
 
 NODE = ReprojectionNode

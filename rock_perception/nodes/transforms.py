@@ -1,5 +1,6 @@
 """TF, for a rigid rig whose recordings may loop."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,25 +9,38 @@ from typing import Any
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
-from tf2_ros import Buffer, TransformException, TransformListener
+from tf2_ros import Buffer, TransformException
 
 from rock_perception.errors import InputError
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.geometry.transforms import Link
 from rock_perception.nodes.base import PerceptionNode
+from rock_perception.nodes.endpoints import publisher, subscription
+from rock_perception.nodes.inputs import Input
 from rock_perception.recordings.conversions import frame_of, link_of, stamp_ns_of
-from rock_perception.recordings.message_types import TF_STATIC_TOPIC
+from rock_perception.recordings.message_types import (
+    TF_MESSAGE,
+    TF_STATIC_TOPIC,
+    TF_TOPIC,
+    deserialize,
+)
 from rock_perception.recordings.messages import tf_message
 
 JUMP_NS = SECOND_NS  # a transform may come this much out of order
+SEARCH_S = 3.0  # how long after a failed lookup it is still looked for
 
 
 class Transforms(Buffer):
-    """tf2's buffer, which by itself would refuse a bag's second pass as old data."""
+    """tf2's buffer, which by itself would refuse a bag's second pass as old data.
 
-    def __init__(self, node: PerceptionNode) -> None:
+    A busy /tf costs a listener a tenth of a core, and the rig does not bend. So unless the node
+    `follows_motion`, it listens there only while a transform that it needs is missing.
+    """
+
+    def __init__(self, node: PerceptionNode, *, follows_motion: bool = False) -> None:
         super().__init__()
         self._faults = node.faults
         self._newest_ns: dict[str, int] = {}
@@ -35,7 +49,12 @@ class Transforms(Buffer):
         self._ours: dict[str, Link] = {}
         self.parents: dict[str, set[str]] = defaultdict(set)  # by child, as others publish them
         self.contested: set[str] = set()  # our frames that others put somewhere else
-        self._listener = TransformListener(self, node)
+        self._missed_s: dict[tuple[str, str], float] = {}
+        subscription(node, TF_MESSAGE, TF_STATIC_TOPIC, _latched(100), self._take_static)
+        Input(
+            node, [TF_TOPIC], [TF_MESSAGE], self._take_moving, decode=_transforms_in, depth=100,
+            wanted=lambda: follows_motion or self._is_searching(),
+        )  # fmt: skip
 
     def claim(self, links: Iterable[Link]) -> None:
         self._ours = {link.child: link for link in links}
@@ -43,10 +62,12 @@ class Transforms(Buffer):
     def rigid(self, target: str, source: str) -> np.ndarray | None:
         """The 4x4 `target_from_source`. It holds until the static tree changes."""
         if (target, source) not in self._current:
+            self._missed_s[target, source] = time.monotonic()
             with suppress(TransformException, InputError):
                 found = link_of(self.lookup_transform(target, source, Time()))
                 self._found[target, source] = found.parent_from_child
                 self._current.add((target, source))
+                del self._missed_s[target, source]
         return self._found.get((target, source))
 
     def set_transform(self, transform: Any, authority: str) -> None:
@@ -58,15 +79,23 @@ class Transforms(Buffer):
         self._note_parent(transform)
         super().set_transform(transform, authority)
 
-    def set_transform_static(self, transform: Any, authority: str) -> None:
-        try:
-            link_of(transform)
-        except InputError as error:
-            self._faults.note_error(error, TF_STATIC_TOPIC)
-            return
+    def _is_searching(self) -> bool:
+        return any(time.monotonic() - then_s < SEARCH_S for then_s in self._missed_s.values())
+
+    def _take_moving(self, transforms: list[Any]) -> None:
+        for transform in transforms:
+            self.set_transform(transform, TF_TOPIC)
+
+    def _take_static(self, data: bytes) -> None:
         self._current.clear()
-        self._note_parent(transform)
-        super().set_transform_static(transform, authority)
+        for transform in _transforms_in(data):
+            try:
+                link_of(transform)
+            except InputError as error:
+                self._faults.note_error(error, TF_STATIC_TOPIC)
+            else:
+                self._note_parent(transform)
+                self.set_transform_static(transform, TF_STATIC_TOPIC)
 
     def _note_parent(self, transform: Any) -> None:
         child = transform.child_frame_id.lstrip('/')
@@ -82,14 +111,23 @@ class StaticLinks:
     """Our part of /tf_static. tf2's broadcaster cannot change or withdraw a link on Jazzy."""
 
     def __init__(self, node: Node) -> None:
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._publisher = node.create_publisher(TFMessage, TF_STATIC_TOPIC, latched)
+        self._publisher = publisher(node, TF_MESSAGE, TF_STATIC_TOPIC, _latched(1))
         self._sent: list[Link] = []
 
     def keep(self, links: list[Link]) -> None:
         if len(links) != len(self._sent) or not all(map(_agree, links, self._sent)):
             self._sent = links
             self._publisher.publish(tf_message(links, 0))
+
+
+def _latched(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def _transforms_in(data: bytes) -> list[Any]:
+    """As rclpy's own objects, which tf2 insists on."""
+    deserialize(data, TF_MESSAGE)  # rclpy's reader would trust a corrupt length
+    return deserialize_message(data, TFMessage).transforms
 
 
 def _agree(a: Link, b: Link) -> bool:

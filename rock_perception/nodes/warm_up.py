@@ -1,29 +1,51 @@
-"""Made-up input for a rehearsal. A stage's first call compiles it, and would lose real frames."""
+"""Rehearsals on made-up input. A first call compiles kernels and codecs, and would lose frames."""
 
 import numpy as np
 
 from rock_perception.config import EventsConfig
-from rock_perception.events.accumulator import EventAccumulator, EventFrame
+from rock_perception.events.accumulator import EventAccumulator
 from rock_perception.events.packet import EVENT, EventPacket
 from rock_perception.events.stack import CHANNELS
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.events.wire import decode_events, encode_events
 from rock_perception.geometry.camera import Camera
+from rock_perception.geometry.rectification import Rectification, rectify_pair
+from rock_perception.geometry.reprojection import ColorSampler, Reprojector
+from rock_perception.geometry.transforms import Link
+from rock_perception.recordings import conversions, messages
+from rock_perception.recordings.message_types import CAMERA_INFO, IMAGE, TF_MESSAGE, deserialize
 
 DAVIS = Camera(346, 260, 320.0, 320.0, 172.5, 129.5)
 BASELINE_M = 0.1
 
 
-def rehearsed_frame() -> EventFrame:
-    """Random events, taken from the wire through to a frame."""
+def rehearsal_stack() -> np.ndarray:
+    stack = np.random.default_rng(0).integers(-20, 20, (CHANNELS, *DAVIS.size[::-1]), np.int8)
+    image = deserialize(messages.event_stack_message(stack, 0, ''), IMAGE)
+    return conversions.event_stack_of(image)
+
+
+def rehearse_accumulator() -> None:
     random, events = np.random.default_rng(0), np.zeros(20_000, EVENT)
     events['stamp_ns'] = np.linspace(SECOND_NS, 1.1 * SECOND_NS, len(events))
     for field, limit in ('x', DAVIS.width), ('y', DAVIS.height), ('on', 2):
         events[field] = random.integers(0, limit, len(events))
     packet = decode_events(encode_events(EventPacket(events, *DAVIS.size)))
-    accumulator = EventAccumulator(EventsConfig())
-    return [*accumulator.add('left', packet), *accumulator.flush()][-1]
+    accumulator = EventAccumulator(EventsConfig(), _rehearsed_calibration())
+    for frame in *accumulator.add('left', packet), *accumulator.flush():
+        messages.event_stack_message(frame.left.stack, frame.stamp_ns, '')
 
 
-def rehearsal_stack() -> np.ndarray:
-    return np.random.default_rng(0).integers(-20, 20, (CHANNELS, *DAVIS.size[::-1]), np.int8)
+def rehearse_reprojection() -> None:
+    view = _rehearsed_calibration().left.camera
+    wall_m = Reprojector(DAVIS, view, np.eye(4)).depth(np.ones(DAVIS.size[::-1], np.float32))
+    ColorSampler(DAVIS, view, np.eye(4))(np.zeros((*wall_m.shape, 3), np.uint8), wall_m)
+
+
+def _rehearsed_calibration() -> Rectification:
+    left_from_right = np.eye(4)
+    left_from_right[0, 3] = BASELINE_M
+    tf = deserialize(messages.tf_message([Link('left', 'right', left_from_right)], 0), TF_MESSAGE)
+    info = deserialize(messages.camera_info_message(DAVIS, 0, ''), CAMERA_INFO)
+    camera, link = conversions.camera_of(info), conversions.link_of(tf.transforms[0])
+    return rectify_pair(camera, camera, link.parent_from_child)

@@ -33,7 +33,7 @@ from rclpy.parameter import Parameter  # noqa: E402
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy  # noqa: E402
 
 from rock_perception.nodes.depth_camera import BRIDGED_TYPES  # noqa: E402
-from rock_perception.nodes.inputs import message_class  # noqa: E402
+from rock_perception.nodes.endpoints import message_class  # noqa: E402
 from rock_perception.nodes.transport import use_roomy_transport  # noqa: E402
 from rock_perception.recordings.message_types import deserialize  # noqa: E402
 from rock_perception.recordings.outputs import NAMESPACE, TOPIC_TYPES  # noqa: E402

@@ -56,7 +56,7 @@ def test_moving_transforms_loop_and_static_ones_survive(graph, capfd):
     def stamped(*link, at_ns=0):
         return deserialize_message(tf_row(link, at_ns=at_ns)[3], TFMessage).transforms[0]
 
-    graph.probe.faults = Faults()
+    graph.probe.faults, graph.probe.polls = Faults(), []
     transforms = Transforms(graph.probe)
     transforms.set_transform_static(stamped('rig_link', 'camera', shifted(0.5)), 'test')
     for second in 3 * list(range(100, 115)):

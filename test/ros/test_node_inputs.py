@@ -12,7 +12,7 @@ from small_recordings import LEFT, RIGHT, START_NS, stereo_rig
 from rock_perception.events.stack import CHANNELS
 from rock_perception.events.windows import tick_stamp_ns
 from rock_perception.geometry.rig_file import save_rig
-from rock_perception.nodes.inputs import message_class
+from rock_perception.nodes.endpoints import message_class
 from rock_perception.nodes.programs import NODES
 from rock_perception.recordings.conversions import link_of, stamp_ns_of
 from rock_perception.recordings.message_types import IMAGE, TF_MESSAGE
@@ -70,9 +70,12 @@ def test_late_calibration_is_waited_for_and_never_invented(graph):
         assert LEFT in report['message'] and 'camera_depth_optical_frame' in report['message']
         graph.wait_for(lambda: 'camera_depth_optical_frame' in graph.log('reprojection'))
         assert not graph.received['left/depth'] and not graph.received['left/lidar_depth']
-        graph.send(drivers.roof.static_tf())
-        assert graph.fresh('left/depth')[0].header.frame_id == RECTIFIED
-        assert graph.fresh('left/lidar_depth')[0].header.frame_id == RECTIFIED
+        _, *on_tf = drivers.roof.static_tf()  # some bags have a rigid rig's links only on /tf
+        with repeating(lambda: graph.send(('/tf', *on_tf)), 0.1):
+            assert graph.fresh('left/depth')[0].header.frame_id == RECTIFIED
+            assert graph.fresh('left/lidar_depth')[0].header.frame_id == RECTIFIED
+        graph.wait_for(lambda: graph.probe.count_subscribers('/tf') == 0)
+        graph.fresh('left/depth', 3)
 
 
 def test_a_rig_file_wins_and_each_frame_keeps_one_parent(graph, tmp_path):

@@ -5,9 +5,6 @@ It keeps the real one's weakness: data that is ten seconds older than the newest
 
 import sys
 
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from tf2_msgs.msg import TFMessage
-
 from rock_perception.errors import InputError
 from rock_perception.geometry.transforms import FrameTree, Link
 from rock_perception.recordings.conversions import link_of, stamp_ns_of
@@ -51,15 +48,3 @@ class Buffer:
         except InputError:
             return False
         return True
-
-
-class TransformListener:
-    def __init__(self, buffer, node):
-        def feeding(store):
-            return lambda message: [store(each, 'unknown') for each in message.transforms]
-
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        node.create_subscription(TFMessage, '/tf', feeding(buffer.set_transform), 100)
-        node.create_subscription(
-            TFMessage, '/tf_static', feeding(buffer.set_transform_static), latched
-        )
