@@ -92,7 +92,7 @@ def measure(graph, rows):
 
 
 if __name__ == '__main__':
-    rows = bag_rows(sys.argv[1]) if sys.argv[1:] else FlatRoof(DAVIS, 0.12).recording(packets=500)
+    rows = bag_rows(sys.argv[1]) if sys.argv[1:] else FlatRoof(DAVIS, 0.17).recording(packets=500)
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
         graph.listen(*TOPICS)
         graph.start(*NODES)

@@ -59,12 +59,14 @@ class EventAccumulatorNode(PerceptionNode):
             # A bag's CameraInfo and TF may come just after its first events, which need them too.
             self._calibration.found_pair.wait(min(self.config.live.max_event_lag_s / 2, 1.0))
             self._accumulator = EventAccumulator(self.config.events)
+            self._accumulator.right_offset_ns = self._cameras.corrected_ns
         accumulator = self._accumulator
         accumulator.config = self.config.events
         accumulator.rectification = self._calibration.stereo.rectification
         counts = accumulator.windows.counts[side]
         resets = counts['clock_resets']
         self._publish(accumulator.add(side, packet), in_step)
+        self._cameras.corrected_ns = accumulator.right_offset_ns
         self._latest[f'{side}_mistimed_events'] = counts['mistimed']
         if counts['clock_resets'] > resets:
             self.faults.note(
@@ -75,6 +77,7 @@ class EventAccumulatorNode(PerceptionNode):
         if self._accumulator:
             self._publish(self._accumulator.flush(), in_step)
         self._forget()
+        self._cameras.corrected_ns = 0  # a driver that starts again has a new offset
 
     def _forget(self) -> None:
         self._accumulator = None

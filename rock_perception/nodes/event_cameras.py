@@ -17,6 +17,7 @@ from rock_perception.report.findings import LEAST_OFFSET_S
 QUEUE_PACKETS = 2000  # two seconds of the shortest packets that drivers send
 DOUBT_S = 0.5  # how long the clocks may seem to differ, since one camera's packets can be held up
 LONGEST_STEP_S = 0.1  # a leap of the left clock is no evidence, so it counts for only this
+SYNC_REMEDY = 'Check the sync cable and which camera is the master, and restart both drivers.'
 
 
 class EventCameras:
@@ -27,6 +28,7 @@ class EventCameras:
         self._events = {side: Rate() for side in SIDES}
         self._newest_ns: dict[Side, int] = {}
         self._right_leads_s = deque[float](maxlen=51)
+        self.corrected_ns = 0  # the right clock's lead, as far as the accumulator takes it off
         self._apart_s = DOUBT_S  # for how long the clocks have differed
         self.inputs = {
             side: Input(
@@ -57,7 +59,7 @@ class EventCameras:
             return
         lead_s = (self._newest_ns['right'] - self._newest_ns['left']) / SECOND_NS
         self._right_leads_s.append(lead_s)
-        if abs(lead_s) <= LEAST_OFFSET_S:
+        if abs(lead_s - self.corrected_ns / SECOND_NS) <= LEAST_OFFSET_S:
             self._apart_s = 0.0
         elif side == 'left':
             self._apart_s += min(max(step_s, 0.0), LONGEST_STEP_S)
@@ -74,12 +76,15 @@ class EventCameras:
             return Status(Level.WARN, 'Unknown, until both cameras send events.')
         lead_s = median(self._right_leads_s)
         values: dict[str, object] = {'right_lead_s': round(lead_s, 3)}
-        if self.in_step:
-            return Status(Level.OK, 'The cameras are in step.', values)
-        return Status(
-            Level.ERROR,
-            f"The right camera's clock is {abs(lead_s):.1f} s "
-            f"{'ahead of' if lead_s > 0 else 'behind'} the left's, so there is no depth. "
-            'Check the sync cable and which camera is the master, and restart both drivers.',
-            values,
-        )
+        values['corrected_ms'] = corrected_ms = round(self.corrected_ns / 1e6)
+        if not self.in_step:
+            offset = _offset(lead_s, f'{abs(lead_s):.1f} s')
+            return Status(Level.ERROR, f'{offset}, which stops depth. {SYNC_REMEDY}', values)
+        if corrected_ms:
+            offset = _offset(corrected_ms, f'{abs(corrected_ms)} ms')
+            return Status(Level.WARN, f'{offset}. That is corrected. {SYNC_REMEDY}', values)
+        return Status(Level.OK, 'The cameras are in step.', values)
+
+
+def _offset(lead: float, size: str) -> str:
+    return f"The right camera's clock is {size} {'ahead of' if lead > 0 else 'behind'} the left's"

@@ -88,11 +88,12 @@ class Input:
             return
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
-        self._route, self._subscription, self._heard_s = route, None, time.monotonic()
+        self._route, self._subscription, self._heard_s = None, None, time.monotonic()
         if route:
             topic, msgtype, reliability = route
             qos = QoSProfile(depth=self._depth, reliability=reliability)
             self._subscription = subscription(self._node, msgtype, topic, qos, self._take)
+            self._route = route  # last, so that a failure is tried again
 
     def _look_for_publishers(self) -> None:
         for topic in self._topics:

@@ -15,6 +15,8 @@ RANGE_M, DISPARITY_PX = 1.5, 8
 COLOR, DEPTH = 'camera_color_optical_frame', 'camera_depth_optical_frame'
 IMAGE_TOPICS = {'color': 'color/image_raw', 'depth': 'depth/image_rect_raw'}
 PERIOD_PACKETS = 150  # the texture repeats after it has slid this many pixels
+# The share of events that fire, packet by packet. It is how a clock's offset shows in the events.
+SHAKING = np.convolve(np.random.default_rng(1).uniform(0.3, 1, 1000), np.ones(4) / 4, 'valid')
 
 
 class FlatRoof:
@@ -30,7 +32,8 @@ class FlatRoof:
     def events(self, side, index, offset_ns=0, msgtype=EVENT_ARRAY):
         first = index % PERIOD_PACKETS + (DISPARITY_PX if side == 'right' else 0)
         signs = self._signs[:, first : first + self.lens.width]
-        y, x = np.random.default_rng(index).permutation(np.argwhere(signs)).T
+        fired = np.random.default_rng(index).permutation(np.argwhere(signs))
+        y, x = fired[: int(len(fired) * SHAKING[index % len(SHAKING)])].T
         events, start_ns = np.zeros(len(x), EVENT), START_NS + index * PACKET_NS
         events['x'], events['y'], events['on'] = x, y, signs[y, x] > 0
         events['stamp_ns'] = start_ns + offset_ns + np.arange(len(x)) * PACKET_NS // len(x)

@@ -90,7 +90,7 @@ class Graph(ExitStack):
         self.probe.create_timer(0.05, lambda: None)
         self._subscribe('/diagnostics', 'diagnostic_msgs/msg/DiagnosticArray', self._note_report)
         self.enter_context(repeating(self.executor.spin_once))
-        self.callback(lambda: self.stop(*self.processes))
+        self.callback(lambda: self.stop(*self.processes, number=signal.SIGTERM))
 
     def run(self, name, command, **environment):
         with (self.folder / f'{name}.txt').open('w') as log:
@@ -173,6 +173,8 @@ class Graph(ExitStack):
 
     def withdraw(self, topic):
         self.probe.destroy_publisher(self._publishers.pop(topic))
+        # The executor keeps the topic alive until its present wait is over.
+        self.wait_for(self.executor.create_task(lambda: None).done)
 
     def connect(self, rows, readers=None):
         """Offers the rows' topics, and waits until each has its readers; one by default."""

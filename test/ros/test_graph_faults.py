@@ -79,7 +79,7 @@ def test_a_camera_that_restarts_gives_nothing_from_before_it_stopped(rig):
     assert min(map(stamp_ns_of, graph.received['left/rock_mask'][had:])) > restart_ns - PACKET_NS
 
 
-@pytest.mark.parametrize(('offset_s', 'said'), [(2.0, '2.0 s ahead of'), (-0.2, '0.2 s behind')])
+@pytest.mark.parametrize(('offset_s', 'said'), [(2.0, '2.0 s ahead of'), (-0.6, '0.6 s behind')])
 def test_an_offset_clock_is_named_and_gives_no_depth(rig, offset_s, said):
     graph, drivers = rig
     drivers.offsets_ns['right'] = int(offset_s * SECOND_NS)

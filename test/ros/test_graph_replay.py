@@ -1,11 +1,13 @@
 """The five nodes on a recording give what `process` gives, pass after pass."""
 
+import signal
+
 import numpy as np
 import pytest
-from flat_roof import RANGE_M, FlatRoof
-from ros_graph import OK, PATIENT, WARN
+from flat_roof import RANGE_M, Drivers, FlatRoof
+from ros_graph import OK, PATIENT, WARN, repeating
 from rosgraph_msgs.msg import Clock
-from small_recordings import LEFT, START_NS, read_bag, write_bag
+from small_recordings import LEFT, PACKET_NS, START_NS, read_bag, write_bag
 
 from rock_perception.config import Config, StereoConfig
 from rock_perception.nodes.programs import NODES
@@ -17,8 +19,7 @@ from rock_perception.replay import process_recording
 TOPICS = [
     t for t in TOPIC_TYPES if t.startswith(('left/', 'right/')) or t in ('disparity', 'points')
 ]
-READERS = {'/tf_static': 3, '/davis/left/camera_info': 2, '/davis/right/camera_info': 2}
-INNER_LINKS = ('left/event_stack', 3), ('right/event_stack', 2), ('right/camera_info', 2)
+REHEARSAL_PACKET = 10**5  # long after the recording's time
 
 
 def numbers(message):
@@ -29,12 +30,35 @@ def numbers(message):
     return message.data.view('<f4') if hasattr(message, 'data') else message.p
 
 
+def rehearse(graph):
+    """Only traffic proves that every link is up: discovery can take seconds over one of them."""
+    drivers = Drivers(graph)
+    drivers.index = REHEARSAL_PACKET
+    graph.send(drivers.roof.static_tf())
+    with repeating(drivers, 0.02):
+        graph.wait_for(lambda: all(graph.received[topic] for topic in TOPICS))
+        graph.fresh('right/color', 3)
+    end_by_silence(graph)
+
+
+def end_by_silence(graph):
+    graph.set('event_accumulator', 'live.timeout_s', 0.2)
+    graph.status('event_accumulator: left events', saying='is silent')
+    graph.status('event_accumulator: frames', WARN)
+    graph.set('event_accumulator', 'live.timeout_s', 60.0)
+
+
+def results(graph, topic):
+    end_ns = START_NS + REHEARSAL_PACKET * PACKET_NS // 2
+    return [message for message in graph.received[topic] if stamp_ns_of(message) < end_ns]
+
+
 def play(graph, rows, with_clock):
     """No faster than the results come, so that a busy machine drops nothing."""
-    depths, had = graph.received['left/depth'], len(graph.received['left/depth'])
+    had = len(results(graph, 'left/depth'))
     for row in rows:
         ticks = (row[2] - START_NS) * 30 // 10**9
-        graph.wait_for(lambda ticks=ticks: len(depths) - had >= ticks - 5)
+        graph.wait_for(lambda ticks=ticks: len(results(graph, 'left/depth')) - had >= ticks - 5)
         if with_clock:
             clock = Clock()
             clock.clock.sec, clock.clock.nanosec = divmod(row[2], 10**9)
@@ -51,23 +75,16 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
     graph.listen(*TOPICS)
     graph.listen_to('/tf_static', TF_MESSAGE)
     graph.start(*NODES, parameters={**PATIENT, 'stereo.max_sigma_px': 10, 'use_sim_time': True})
-    graph.connect(rows, READERS)
-    graph.send(*rows[:3])
-    graph.status('event_accumulator: calibration', OK, '100.0 mm')
-    for topic, readers in (*INNER_LINKS, ('l515/color/image', 1), ('l515/depth/camera_info', 1)):
-        graph.wait_for(
-            lambda t=topic, n=readers: graph.probe.count_subscribers(f'/rock_perception/{t}') >= n
-        )
-    graph.status('reprojection: color', OK, 'Listening')
+    rehearse(graph)
     for with_clock in False, True, True:
         play(graph, rows, with_clock)
     graph.status('event_accumulator: faults', where=lambda report: report['count'] == '4')
-    graph.set('event_accumulator', 'live.timeout_s', 0.2)  # the silence ends the last pass
-    graph.wait_for(lambda: all(len(graph.received[t]) >= 3 * len(expected[t]) for t in TOPICS))
+    end_by_silence(graph)
+    graph.wait_for(lambda: all(len(results(graph, t)) >= 3 * len(expected[t]) for t in TOPICS))
 
     for topic in TOPICS:
         assert len(expected[topic]) >= 8
-        for live, offline in zip(graph.received[topic], 3 * expected[topic], strict=True):
+        for live, offline in zip(results(graph, topic), 3 * expected[topic], strict=True):
             assert (stamp_ns_of(live), live.header.frame_id) == (
                 stamp_ns_of(offline), offline.header.frame_id,
             )  # fmt: skip
@@ -77,6 +94,5 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
     np.testing.assert_allclose(lidar_m, RANGE_M, 1e-4)
     links = [link_of(t) for message in graph.received['/tf_static'] for t in message.transforms]
     assert {link.parent for link in links if 'rect' in link.child} == {LEFT}
-    graph.status('event_accumulator: left events', saying='is silent')
-    graph.status('event_accumulator: frames', WARN)
-    assert graph.status('stereo_disparity: pairing', OK)['time_jumps'] == '2'
+    assert graph.status('stereo_disparity: pairing', OK)['time_jumps'] == '3'
+    assert graph.stop(*NODES, number=signal.SIGTERM) == [0] * len(NODES)  # idle by now

@@ -46,7 +46,7 @@ def test_the_event_type_and_reliability_come_from_the_graph(graph):
 def test_no_event_is_lost_from_large_reliable_packets(graph):
     roof = FlatRoof(type(SMALL)(346, 260, 320.0, 320.0, 173.0, 130.0), firing_share=0.9)
     rows = [roof.events('left', index) for index in range(50)]
-    assert len(rows[0][3]) > 10**6
+    assert min(len(row[3]) for row in rows) > 2**19
     graph.start('event_accumulator', parameters=PATIENT)
     graph.connect(rows)
     graph.send(*rows)
@@ -126,3 +126,15 @@ def test_a_signal_ends_a_node_that_is_starting(graph, number):
     graph.wait_for(lambda: all('_rclpy' in each.read_text() for each in maps))
     assert graph.stop(*NODES, number=number) == [0] * len(NODES)
     assert not any(graph.log(name).count('Traceback') for name in NODES)
+
+
+def test_a_small_clock_offset_is_corrected_and_reported(graph):
+    drivers = Drivers(graph)
+    drivers.sending, drivers.offsets_ns['right'] = {'left', 'right', 'infos'}, 120_000_000
+    graph.send(drivers.roof.static_tf())
+    graph.listen('right/event_stack')
+    graph.start('event_accumulator', parameters=PATIENT)
+    with repeating(drivers, 0.01):
+        report = graph.status('event_accumulator: sync', WARN, 'That is corrected')
+        assert int(report['corrected_ms']) == pytest.approx(120, abs=6)
+        graph.fresh('right/event_stack', 3)
