@@ -1,5 +1,6 @@
 """These tests need rclpy: a sourced ROS 2, or the wheels that `make test` sets up."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -16,8 +17,10 @@ collect_ignore_glob = [] if find_spec('rclpy') else ['test_*.py']
 def _free_shared_memory():
     """A node that is killed leaves its segment behind."""
     yield
-    if tool := shutil.which('fastdds', path=Path(sys.executable).parent) or shutil.which('fastdds'):
-        subprocess.run([tool, 'shm', 'clean'], capture_output=True, check=False)
+    path = f'{Path(sys.executable).parent}:{os.environ["PATH"]}'
+    if shutil.which('fastdds', path=path):
+        environment = {**os.environ, 'PATH': path}
+        subprocess.run(['fastdds', 'shm', 'clean'], env=environment, capture_output=True)
 
 
 @pytest.fixture
