@@ -9,6 +9,7 @@ from rock_perception.geometry.camera import Camera
 
 BASELINE_LIMITS_M = (0.01, 2.0)
 MAX_TURN_DEG = 30.0
+MAX_WIDENING = 1.15  # every column costs time, and a fisheye has no end of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Rectification:
 
 
 def rectify_single(left: Camera) -> Rectification:
-    return Rectification(_view(left, _pinhole(left, np.eye(3)), np.eye(3)))
+    return Rectification(_view(left, _pinhole((left, np.eye(3))), np.eye(3)))
 
 
 def rectify_pair(left: Camera, right: Camera, left_from_right: np.ndarray) -> Rectification:
@@ -61,7 +62,7 @@ def rectify_pair(left: Camera, right: Camera, left_from_right: np.ndarray) -> Re
     down = np.cross((0, 0, 1) + turn[:, 2], along)
     down /= np.linalg.norm(down)
     rectified_from_left = np.array([along, down, np.cross(along, down)])
-    camera = _pinhole(left, rectified_from_left)
+    camera = _pinhole((left, rectified_from_left), (right, rectified_from_left @ turn))
     return Rectification(
         _view(left, camera, rectified_from_left),
         _view(right, camera, rectified_from_left @ turn),
@@ -69,14 +70,20 @@ def rectify_pair(left: Camera, right: Camera, left_from_right: np.ndarray) -> Re
     )
 
 
-def _pinhole(sensor: Camera, rectified_from_optical: np.ndarray) -> Camera:
-    """Keep the sensor's size and scale, and keep the middle of its picture in the middle."""
-    focal_px = float(np.sqrt(sensor.fx * sensor.fy))
-    row, column = sensor.height // 2, sensor.width // 2
-    x, y, z = (rectified_from_optical @ sensor.rays[row, column]).tolist()
-    return Camera(
-        *sensor.size, focal_px, focal_px, column - focal_px * x / z, row - focal_px * y / z
-    )
+def _pinhole(*sensors: tuple[Camera, np.ndarray]) -> Camera:
+    """A view at the first sensor's scale and height, as wide as the turned sensors see together.
+
+    Undistortion widens a picture. Cropping it back would cut away what the right camera sees of
+    the left one's first columns, and those would have no depth.
+    """
+    first = sensors[0][0]
+    focal_px = float(np.sqrt(first.fx * first.fy))
+    middle_rows = np.vstack([sensor.rays[sensor.height // 2] @ turn.T for sensor, turn in sensors])
+    x_px, y_px = focal_px * middle_rows[:, :2].T / np.maximum(middle_rows[:, 2], 0.1)
+    width = int(np.clip(round(np.ptp(x_px)) + 1, first.width, MAX_WIDENING * first.width))
+    cx = (width - 1 - x_px.min() - x_px.max()) / 2
+    cy = first.height // 2 - y_px[first.width // 2]
+    return Camera(width, first.height, focal_px, focal_px, float(cx), float(cy))
 
 
 def _view(sensor: Camera, camera: Camera, rectified_from_optical: np.ndarray) -> RectifiedView:
