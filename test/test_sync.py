@@ -38,6 +38,19 @@ def test_an_offset_clock_is_found_and_corrected(offset_ms):
 def test_noise_flicker_and_steady_vibration_prove_no_offset(seed):
     rng, time_s = np.random.default_rng(seed), np.arange(120 * 32) / 960
     hertz = rng.choice([0, 100, 120, rng.uniform(10, 40)])
-    rates = [rng.poisson(500 + 400 * np.sin(2 * np.pi * hertz * time_s)) for _ in range(2)]
+    assert not offsets_in(rng.poisson(250 + 200 * np.sin(2 * np.pi * hertz * time_s), (2, 2, 3840)))
+
+
+@pytest.mark.parametrize('seed', range(10))
+def test_steady_travel_along_the_baseline_is_not_taken_for_an_offset(seed):
+    rng = np.random.default_rng(seed)
+    roof = np.cumsum(rng.lognormal(0, 2, 9000))  # the events that each strip of it makes, summed
+    half, delay = rng.integers(300, 1200), rng.integers(30, 250)
+    starts = np.arange(3840) + np.array([[0, half], [delay, delay + half]])[..., None]
+    assert not offsets_in(roof[starts + half] - roof[starts])
+
+
+def offsets_in(rates):
+    """From events by camera, half of the picture and bin."""
     finder = OffsetFinder()
-    assert not any(finder.add(*window) for window in np.reshape(rates, (2, -1, 32)).swapaxes(0, 1))
+    return [lead for part in np.split(rates, 120, axis=-1) if (lead := finder.add(*part))]

@@ -32,7 +32,7 @@ class WindowHealth:
     hot_pixels: int
     flicker: float  # from 0 for steady light to 1 when the whole picture pulses as one
     live: bool  # it was still sending at the end of the window
-    rate: np.ndarray = field(compare=False)  # its events in each of `PULSE_BINS`
+    rate: np.ndarray = field(compare=False)  # events of each half of the picture, in each bin
 
 
 class EventFilter:
@@ -53,7 +53,7 @@ class EventFilter:
         counts, events = self._counts, packet.events
         counts[:, 0] = counts[:, SLICES]
         counts[:, 1:] = 0
-        pulses = np.zeros((2, PULSE_BINS), np.int64)
+        pulses = np.zeros((2, 2, PULSE_BINS), np.int64)  # by polarity, and half of the picture
         _count(events, closing_ns(tick - 1), counts, pulses)
         _remember(counts, self._history, self._rate, self._fired)
         change = np.empty((SLICES, *counts.shape[2:]), np.float32)
@@ -70,8 +70,8 @@ class EventFilter:
             outside=len(events) - counted,
             noise=min(round(dropped), counted),
             hot_pixels=hot_pixels,
-            flicker=_flicker(pulses),
-            live=bool(pulses[:, -(RAMP_NS // PULSE_BIN_NS) :].any()),
+            flicker=_flicker(pulses.sum(axis=1)),
+            live=bool(pulses[..., -(RAMP_NS // PULSE_BIN_NS) :].any()),
             rate=pulses.sum(axis=0),
         )
         return change, health
@@ -95,7 +95,7 @@ def _count(events: np.ndarray, start_ns: int, counts: np.ndarray, pulses: np.nda
         # Unsigned indices spare numba its test for negative ones, and make one bound enough.
         since_ns, on = np.uint64(event.stamp_ns - start_ns), np.uint8(event.on != 0)
         pulse = since_ns // np.uint64(PULSE_BIN_NS)
-        if event.x >= width or event.y >= height or pulse >= pulses.shape[1]:
+        if event.x >= width or event.y >= height or pulse >= PULSE_BINS:
             continue
         pixel = np.uint32(event.y * width + event.x)
         index = np.uint8(since_ns >= SLICE_NS)
@@ -106,7 +106,7 @@ def _count(events: np.ndarray, start_ns: int, counts: np.ndarray, pulses: np.nda
             stays = np.float32(remaining_ns) * np.float32(1 / RAMP_NS)
             planes[on, index, pixel] += stays
             planes[on, np.uint8(index + 1), pixel] += np.float32(1) - stays
-        pulses[on, pulse] += 1
+        pulses[on, np.uint8(2 * event.x >= width), pulse] += 1
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
