@@ -16,8 +16,10 @@ from rock_perception.events.windows import RAMP_NS, RATE_HZ, SECOND_NS, closing_
 SLICES = 2  # a window gives two changes, the older one first
 SLICE_NS = SECOND_NS // RATE_HZ // SLICES
 HISTORY_KEPT = 0.98  # each tick; a pixel's rate and balance are judged over about two seconds
-BALANCE_PRIOR_EVENTS = 40.0
+BALANCE_PRIOR_EVENTS = 40.0  # a surplus among fewer events is more likely the picture itself
+FLICKER_PRIOR_EVENTS = 1.0  # but not when the lamp makes most of them
 HOT_FLOOR_EVENTS = 12.0
+FLICKERING = 0.5
 PULSE_BINS = 32
 PULSE_BIN_NS = SECOND_NS // RATE_HZ // PULSE_BINS + 1
 
@@ -56,11 +58,15 @@ class EventFilter:
         pulses = np.zeros((2, 2, PULSE_BINS), np.int64)  # by polarity, and half of the picture
         _count(events, closing_ns(tick - 1), counts, pulses)
         _remember(counts, self._history, self._rate, self._fired)
+        flicker = _flicker(pulses.sum(axis=1))
+        prior = FLICKER_PRIOR_EVENTS if flicker >= FLICKERING else BALANCE_PRIOR_EVENTS
         change = np.empty((SLICES, *counts.shape[2:]), np.float32)
         dropped, hot_pixels = _signed_change(
             counts, self._history, self._rate, self._fired,
-            config.hot_pixel_ratio, config.filter_noise, change,
+            config.hot_pixel_ratio, config.filter_noise, prior, change,
         )  # fmt: skip
+        if flicker >= FLICKERING:
+            _remove_lamp(change, counts[:, :SLICES].sum(axis=(0, 1)))
         # What most of the picture does at once is the lamp, or an exposure, and not the roof.
         # Silent pixels stay silent: they may be under mud.
         change -= np.median(change[:, ::7, ::7], axis=(1, 2), keepdims=True) * (change != 0)
@@ -70,11 +76,18 @@ class EventFilter:
             outside=len(events) - counted,
             noise=min(round(dropped), counted),
             hot_pixels=hot_pixels,
-            flicker=_flicker(pulses.sum(axis=1)),
+            flicker=flicker,
             live=bool(pulses[..., -(RAMP_NS // PULSE_BIN_NS) :].any()),
             rate=pulses.sum(axis=0),
         )
         return change, health
+
+
+def _remove_lamp(change: np.ndarray, events: np.ndarray) -> None:
+    """What the ramps leave of flicker goes with a pixel's count, and would draw the lit scene."""
+    for part in change:
+        pumped = events * (part != 0)
+        part -= pumped * (part.sum() / max(pumped.sum(), 1))
 
 
 def _flicker(pulses: np.ndarray) -> float:
@@ -141,7 +154,7 @@ def _around(padded: np.ndarray, y: int, x: int) -> float:
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model='numpy')
 def _signed_change(
     counts: np.ndarray, history: np.ndarray, rate: np.ndarray, fired: np.ndarray,
-    hot_ratio: float, filter_noise: bool, change: np.ndarray,
+    hot_ratio: float, filter_noise: bool, prior_events: float, change: np.ndarray,
 ) -> tuple[float, int]:  # fmt: skip
     width = counts.shape[3]
     dropped, hot_pixels = np.float32(0), 0
@@ -159,7 +172,7 @@ def _signed_change(
         # two thresholds, or its leak. Flicker would otherwise pump it into a false texture.
         for x in range(width):
             surplus = history[1, y, x] - history[0, y, x]
-            balance[x] = surplus / (rate[y + 1, x + 1] + np.float32(BALANCE_PRIOR_EVENTS))
+            balance[x] = surplus / (rate[y + 1, x + 1] + np.float32(prior_events))
         for index in range(SLICES):
             for x in range(width):
                 off, on = counts[0, index, y, x], counts[1, index, y, x]

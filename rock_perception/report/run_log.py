@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rock_perception.classes import Surface
+from rock_perception.events.filters import FLICKERING
 from rock_perception.events.packet import SIDES, EventPacket, Side
 from rock_perception.events.windows import RATE_HZ
 from rock_perception.pipeline import Result
@@ -18,7 +19,6 @@ SERIES = (
 )  # fmt: skip
 TIMELINE_BINS = 400
 MOST_MOMENTS = 8
-FLICKERING = 0.5
 FLICKER_FLOOR_EVENTS = 1000  # fewer events lean to one polarity by chance
 _SAMPLE = np.s_[::4, ::4]
 
