@@ -29,7 +29,7 @@ lint: .venv/has-train .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv-ros/has-messages
+bench: .venv/has-train .venv-ros/has-messages
 	for script in benchmarks/*.py; do $(ROS_PYTHON) $$script || exit; done
 
 # After a change to setup.py's lists. It needs uv. Torch pins its own GPU libraries.

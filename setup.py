@@ -56,7 +56,7 @@ setup(
         'zstandard>=0.19',
     ],
     extras_require={
-        'train': ['torch>=2.6', 'onnx', 'onnxscript'],
+        'train': ['torch>=2.9', 'onnx'],
         'test': ['dv-processing>=2.0', 'hypothesis', 'mcap', 'pytest'],
         'lint': ['import-linter', 'mypy', 'ruff', 'types-pyyaml'],
     },

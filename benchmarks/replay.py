@@ -8,14 +8,14 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-COMMAND = Path(sys.executable).parent / 'rock-perception'
+COMMAND = [sys.executable, '-c', 'from rock_perception.cli.app import main; main()']
 SCENARIO = '{seed: 100001, range_m: 2.0, mesh: true, speed_px_s: 120}'
 
 
 def run(*arguments):
     """The command's wall time in seconds, and its peak memory in MB."""
     started = time.perf_counter()
-    child = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f'{arguments[0]} failed')
