@@ -20,7 +20,9 @@ BASELINE_M = 0.1
 
 
 def rehearsal_stack() -> np.ndarray:
-    stack = np.random.default_rng(0).integers(-20, 20, (CHANNELS, *DAVIS.size[::-1]), np.int8)
+    """Patches, since the stages know noise for what it is, and would skip their work."""
+    patches = np.random.default_rng(0).integers(-20, 20, (CHANNELS, 26, 35), np.int8)
+    stack = patches.repeat(10, axis=1).repeat(10, axis=2)
     image = deserialize(messages.event_stack_message(stack, 0, ''), IMAGE)
     return conversions.event_stack_of(image)
 
