@@ -53,6 +53,7 @@ class EventAccumulatorNode(PerceptionNode):
             # Otherwise its last events would come out, as if new, whenever it came back.
             self._left_is_sending = False
             self._worker.submit(partial(self._finish, self._cameras.in_step))
+            self._cameras.doubt()
 
     def _add(self, side: Side, packet: EventPacket, in_step: bool) -> None:
         if self._accumulator is None:

@@ -45,6 +45,11 @@ class EventCameras:
         """Whether equal stamps mean the same moment. If not, matching them gives false depth."""
         return self._apart_s < DOUBT_S
 
+    def doubt(self) -> None:
+        """A driver that starts again may have another offset, so the clocks must agree anew."""
+        self._apart_s = DOUBT_S
+        self._newest_ns.clear()
+
     def _take(self, side: Side, packet: EventPacket) -> None:
         if len(packet.events):
             self._events[side].total += len(packet.events)

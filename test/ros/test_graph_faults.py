@@ -79,6 +79,20 @@ def test_a_camera_that_restarts_gives_nothing_from_before_it_stopped(rig):
     assert min(map(stamp_ns_of, graph.received['left/rock_mask'][had:])) > restart_ns - PACKET_NS
 
 
+def test_cameras_that_restart_out_of_step_give_no_depth(rig):
+    graph, drivers = rig
+    drivers.sending -= {'left', 'right'}
+    graph.status('event_accumulator: left events', ERROR, 'is silent')
+    drivers.offsets_ns['right'], restart_ns = SECOND_NS // 3, now_ns(drivers)
+    drivers.sending |= {'right'}
+    graph.wait_for(lambda: now_ns(drivers) > restart_ns + SECOND_NS // 2)
+    drivers.sending |= {'left'}
+    uncorrected_until_ns = now_ns(drivers) + SECOND_NS // 2
+    graph.wait_for(lambda: stamp_ns_of(graph.fresh('left/rock_mask')[0]) > uncorrected_until_ns)
+    stamps_ns = map(stamp_ns_of, graph.received['left/depth'])
+    assert not [ns for ns in stamps_ns if restart_ns < ns < uncorrected_until_ns]
+
+
 @pytest.mark.parametrize(('offset_s', 'said'), [(2.0, '2.0 s ahead of'), (-0.6, '0.6 s behind')])
 def test_an_offset_clock_is_named_and_gives_no_depth(rig, offset_s, said):
     graph, drivers = rig
