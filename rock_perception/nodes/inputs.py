@@ -1,19 +1,29 @@
-"""A subscription that follows its publisher's name, type and reliability."""
+"""A subscription that follows its publisher's name, type and QoS."""
 
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from rock_perception.errors import InputError
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.endpoints import message_class, subscription
 from rock_perception.nodes.status import Level, Rate, Status
-from rock_perception.recordings.message_types import deserialize
+from rock_perception.recordings.message_types import CAMERA_INFO, deserialize
 
-Route = tuple[str, str, ReliabilityPolicy]  # topic, type and reliability
+LOSSY = (
+    'It is best effort, and Fast DDS loses such messages over 0.5 MB: make it reliable, or start '
+    'it with FASTRTPS_DEFAULT_PROFILES_FILE set to config/fastdds.xml.'
+)
+
+
+class Route(NamedTuple):
+    topic: str
+    msgtype: str
+    reliability: ReliabilityPolicy = ReliabilityPolicy.RELIABLE
+    durability: DurabilityPolicy = DurabilityPolicy.VOLATILE
 
 
 class Input:
@@ -32,7 +42,7 @@ class Input:
         self._node, self._topics, self._depth, self._wanted = node, topics, depth, wanted
         self._msgtypes = sorted(msgtypes, key=lambda name: message_class(name) is None)
         self._receive, self._decode = receive, decode or partial(deserialize, msgtype=msgtypes[0])
-        self._usual: Route = topics[0], self._msgtypes[0], ReliabilityPolicy.RELIABLE
+        self._usual = Route(topics[0], self._msgtypes[0])
         self._route: Route | None = None
         self._subscription: Any = None
         self._offered_types: list[str] = []
@@ -43,7 +53,7 @@ class Input:
 
     @property
     def name(self) -> str:
-        return self._node.resolve_topic_name(self._usual[0])
+        return self._node.resolve_topic_name(self._usual.topic)
 
     @property
     def has_publisher(self) -> bool:
@@ -57,7 +67,7 @@ class Input:
         """`remedy` and `level` are for when nothing comes."""
         values: dict[str, object] = {
             'topic': self.name,
-            'reliability': self._usual[2].name.lower(),
+            'reliability': self._usual.reliability.name.lower(),
             'rate_hz': self.messages.per_second(),
             'messages': self.messages.total,
             'rejected': self._rejected,
@@ -69,6 +79,8 @@ class Input:
         if not self.has_publisher:
             return Status(level, f'Nothing publishes {self.name}. {remedy}', values)
         if self.silent_s > self._node.config.live.timeout_s:
+            if self._usual.reliability == ReliabilityPolicy.BEST_EFFORT:
+                remedy = f'{LOSSY} {remedy}'
             return Status(level, f'{self.name} has a publisher, but is silent. {remedy}', values)
         return Status(Level.OK, f'Listening to {self.name}.', values)
 
@@ -83,15 +95,15 @@ class Input:
 
     def _follow(self) -> None:
         self._look_for_publishers()
-        route = self._usual if self._wanted() and message_class(self._usual[1]) else None
+        route = self._usual if self._wanted() and message_class(self._usual.msgtype) else None
         if route == self._route:
             return
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
         self._route, self._subscription, self._heard_s = None, None, time.monotonic()
         if route:
-            topic, msgtype, reliability = route
-            qos = QoSProfile(depth=self._depth, reliability=reliability)
+            topic, msgtype, reliability, durability = route
+            qos = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
             self._subscription = subscription(self._node, msgtype, topic, qos, self._take)
             self._route = route  # last, so that a failure is tried again
 
@@ -101,13 +113,8 @@ class Input:
                 break
         self._offered_types = [offer.topic_type for offer in offers]
         for msgtype in filter(message_class, self._msgtypes):
-            if kinds := {o.qos_profile.reliability for o in offers if o.topic_type == msgtype}:
-                loose = ReliabilityPolicy.BEST_EFFORT
-                self._usual = (
-                    topic,
-                    msgtype,
-                    loose if loose in kinds else ReliabilityPolicy.RELIABLE,
-                )
+            if profiles := [o.qos_profile for o in offers if o.topic_type == msgtype]:
+                self._usual = _fitting(Route(topic, msgtype), profiles)
                 return
 
     def _take(self, data: bytes) -> None:
@@ -118,3 +125,13 @@ class Input:
         except InputError as error:
             self._rejected += 1
             self._node.faults.note_error(error, self.name)
+
+
+def _fitting(route: Route, offered: Sequence[QoSProfile]) -> Route:
+    if any(qos.reliability == ReliabilityPolicy.BEST_EFFORT for qos in offered):
+        return route._replace(reliability=ReliabilityPolicy.BEST_EFFORT)
+    # A lens that was latched once still holds. Old images and events would be stale.
+    latched = DurabilityPolicy.TRANSIENT_LOCAL
+    if route.msgtype == CAMERA_INFO and all(qos.durability == latched for qos in offered):
+        return route._replace(durability=latched)
+    return route

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from flat_roof import SMALL, Drivers, FlatRoof
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from ros_graph import ERROR, OK, PATIENT, WARN, repeating
 from small_recordings import LEFT, RIGHT, START_NS, stereo_rig
 
@@ -138,3 +139,17 @@ def test_a_small_clock_offset_is_corrected_and_reported(graph):
         report = graph.status('event_accumulator: sync', WARN, 'That is corrected')
         assert int(report['corrected_ms']) == pytest.approx(120, abs=6)
         graph.fresh('right/event_stack', 3)
+
+
+def test_a_lens_that_was_latched_before_the_node_started_is_found(graph):
+    roof, latched = FlatRoof(), QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    for topic, msgtype, _, data in roof.static_tf(), *roof.infos():
+        graph.probe.create_publisher(message_class(msgtype), topic, latched).publish(data)
+    graph.start('event_accumulator')
+    graph.status('event_accumulator: calibration', OK, '100.0 mm')
+
+
+def test_the_silence_of_a_best_effort_driver_names_lost_messages(graph):
+    graph.offer('/camera/depth/image_rect_raw', IMAGE, reliable=False)
+    graph.start('l515_bridge')
+    graph.status('l515_bridge: depth', WARN, 'is silent. It is best effort')
