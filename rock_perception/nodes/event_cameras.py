@@ -7,6 +7,7 @@ from functools import partial
 from statistics import median
 
 from rock_perception.events.packet import SIDES, EventPacket, Side
+from rock_perception.events.sync import GREATEST_OFFSET_NS
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.events.wire import EVENT_ARRAY_TYPES, decode_events
 from rock_perception.nodes.base import PerceptionNode
@@ -84,7 +85,8 @@ class EventCameras:
         values['corrected_ms'] = corrected_ms = round(self.corrected_ns / 1e6)
         if not self.in_step:
             offset = _offset(lead_s, f'{abs(lead_s):.1f} s')
-            return Status(Level.ERROR, f'{offset}, which stops depth. {SYNC_REMEDY}', values)
+            until = ' until it is corrected' if abs(lead_s) * SECOND_NS < GREATEST_OFFSET_NS else ''
+            return Status(Level.ERROR, f'{offset}, which stops depth{until}. {SYNC_REMEDY}', values)
         if corrected_ms:
             offset = _offset(corrected_ms, f'{abs(corrected_ms)} ms')
             return Status(Level.WARN, f'{offset}. That is corrected. {SYNC_REMEDY}', values)

@@ -37,7 +37,7 @@ class Transforms(Buffer):
     """tf2's buffer, which by itself would refuse a bag's second pass as old data.
 
     A busy /tf costs a listener a tenth of a core, and the rig does not bend. So unless the node
-    `follows_motion`, it listens there only while a transform that it needs is missing.
+    `follows_motion`, it listens there only while a transform that it needs is not static.
     """
 
     def __init__(self, node: PerceptionNode, *, follows_motion: bool = False) -> None:
@@ -60,14 +60,15 @@ class Transforms(Buffer):
         self._ours = {link.child: link for link in links}
 
     def rigid(self, target: str, source: str) -> np.ndarray | None:
-        """The 4x4 `target_from_source`. It holds until the static tree changes."""
+        """The 4x4 `target_from_source`. A static one holds until the static tree changes."""
         if (target, source) not in self._current:
             self._missed_s[target, source] = time.monotonic()
             with suppress(TransformException, InputError):
-                found = link_of(self.lookup_transform(target, source, Time()))
-                self._found[target, source] = found.parent_from_child
-                self._current.add((target, source))
-                del self._missed_s[target, source]
+                found = self.lookup_transform(target, source, Time())
+                self._found[target, source] = link_of(found).parent_from_child
+                if not stamp_ns_of(found):  # one from /tf has a time, and the next may differ
+                    self._current.add((target, source))
+                    del self._missed_s[target, source]
         return self._found.get((target, source))
 
     def set_transform(self, transform: Any, authority: str) -> None:

@@ -48,16 +48,28 @@ def test_an_input_that_loops_later_loses_nothing_of_the_new_pass(feed, lag):
     assert {(run, tick) for run in (2, 3) for tick in range(20 - lag)} <= {tag for tag, _ in pairs}
 
 
-def test_moving_transforms_loop_and_static_ones_survive(graph, capfd):
-    from rclpy.time import Time
+def stamped(*link, at_ns=0):
+    return deserialize_message(tf_row(link, at_ns=at_ns)[3], TFMessage).transforms[0]
 
+
+@pytest.fixture
+def transforms(graph):
     from rock_perception.nodes.transforms import Transforms
 
-    def stamped(*link, at_ns=0):
-        return deserialize_message(tf_row(link, at_ns=at_ns)[3], TFMessage).transforms[0]
-
     graph.probe.faults, graph.probe.polls = Faults(), []
-    transforms = Transforms(graph.probe)
+    return Transforms(graph.probe)
+
+
+def test_a_baseline_that_comes_on_tf_follows_the_next_recording(transforms):
+    for second, baseline_m in (500, 0.1), (100, 0.2), (900, 0.15):
+        link = stamped('left', 'right', shifted(baseline_m), at_ns=second * SECOND_NS)
+        transforms.set_transform(link, 'test')
+        assert transforms.rigid('left', 'right')[0, 3] == pytest.approx(baseline_m)
+
+
+def test_moving_transforms_loop_and_static_ones_survive(transforms, capfd):
+    from rclpy.time import Time
+
     transforms.set_transform_static(stamped('rig_link', 'camera', shifted(0.5)), 'test')
     for second in 3 * list(range(100, 115)):
         pose = stamped('odom', 'rig_link', shifted(second), at_ns=second * SECOND_NS)

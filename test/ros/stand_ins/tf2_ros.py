@@ -40,7 +40,15 @@ class Buffer:
         found = self.__tree.lookup(target, source)
         if found is None:
             raise TransformException(f'{target} and {source} are not connected')
-        return deserialize(tf_message([Link(target, source, found)], 0), TF_MESSAGE).transforms[0]
+        static = FrameTree()
+        static.links = {
+            c: link for c, link in self.__tree.links.items() if c not in self.__moving_ns
+        }
+        stamp_ns = (
+            0 if static.lookup(target, source) is not None else max(self.__moving_ns.values())
+        )
+        message = tf_message([Link(target, source, found)], stamp_ns)
+        return deserialize(message, TF_MESSAGE).transforms[0]
 
     def __add(self, transform):
         try:
