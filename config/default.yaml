@@ -6,7 +6,7 @@ events:
   filter_noise: true  # drop events that no neighbouring pixel supports
 segmentation:
   model: ''  # an ONNX file; empty for the shipped network
-  rock_threshold: 0.6  # the least probability at which a pixel is called rock
+  rock_threshold: 0.7  # the least probability at which a pixel is called rock
 stereo:
   model: ''
   min_range_m: 0.7  # m; the nearest surface that is searched for

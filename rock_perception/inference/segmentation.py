@@ -15,6 +15,7 @@ ROCK = slice(0, 4)  # one for each pixel of the block
 KINDS = slice(4, 9)  # what is there if it is not rock, from STRAP to OTHER
 SIGNAL = 9  # whether the events there come from a moving picture, and not from noise or flicker
 OUTPUT_CHANNELS = 10
+SURE_SIGNAL = 2.5  # a chance of 92%; at even odds, thick dust under a flickering lamp gets through
 WIDEST_GAP_PX = 15  # a square this wide with no recent event is unknown, whatever the network says
 
 
@@ -66,7 +67,7 @@ def _decide(
     for y in range(active.shape[0]):
         for x in range(active.shape[1]):
             row, column = y >> 1, x >> 1
-            if active[y, x] and signal[row, column] > 0:
+            if active[y, x] and signal[row, column] > SURE_SIGNAL:
                 chance = probability[y, x] = rock[2 * (y & 1) + (x & 1), row, column]
                 classes[y, x] = Surface.ROCK.value if chance >= threshold else kinds[row, column]
     return probability, classes
