@@ -5,6 +5,7 @@ import numpy as np
 
 from rock_perception.events.stack import STEPS_PER_EVENT
 
+PRESENT_CHANNEL = 1  # it empties within 0.1 s of a stop
 RECENT_CHANNEL = 3  # one event fades out of it in about 0.4 s
 LEAST_LIKENESS = 0.1  # of pixels that are two apart; four times what noise has by chance
 FAINTEST_EVENTS = 0.045
@@ -22,6 +23,10 @@ def recently_active(stack: np.ndarray, widest_gap_px: int) -> np.ndarray:
     margin, square = widest_gap_px // 2, np.ones((widest_gap_px,) * 2, np.uint8)
     fired = np.pad((recent != 0).view(np.uint8), margin)
     return cv2.morphologyEx(fired, cv2.MORPH_CLOSE, square)[margin:-margin, margin:-margin] > 0
+
+
+def is_moving(stack: np.ndarray) -> bool:
+    return _shows_a_picture(stack[PRESENT_CHANNEL])
 
 
 def _shows_a_picture(recent: np.ndarray) -> bool:

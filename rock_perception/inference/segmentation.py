@@ -7,7 +7,7 @@ import numpy as np
 
 from rock_perception.classes import Surface
 from rock_perception.config import SegmentationConfig
-from rock_perception.inference.activity import recently_active
+from rock_perception.inference.activity import is_moving, recently_active
 from rock_perception.inference.model import open_model, padded
 
 # The network gives logits for each block of 2x2 pixels.
@@ -39,8 +39,10 @@ class Segmenter:
 
     def __call__(self, stack: np.ndarray) -> Segmentation:
         active = recently_active(stack, WIDEST_GAP_PX)
-        if not active.any():
-            return Segmentation(np.full(active.shape, np.nan, np.float32), active.view(np.uint8))
+        # In the fading picture of a rig that has just stopped, steel starts to look like rock.
+        if not (active.any() and is_moving(stack)):
+            classes = np.zeros(active.shape, np.uint8)
+            return Segmentation(np.full(active.shape, np.nan, np.float32), classes)
         ((logits,),) = self._network.run(None, {'stack': padded(stack)[None].astype(np.float32)})
         rock = 0.5 + 0.5 * np.tanh(0.5 * logits[ROCK])
         kinds = _likeliest(logits[KINDS]) + np.uint8(Surface.STRAP)

@@ -1,5 +1,7 @@
 """An event camera's pixels: thresholds that differ, lag, a dead time, noise and hot pixels."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -76,9 +78,9 @@ class EventSensor:
         return events
 
 
-@numba.vectorize(cache=True)
-def _pack(since_ns: int, pixel: int, on: bool) -> int:
-    """An event as one integer that sorts by time."""
+@numba.njit(cache=True, nogil=True)
+def _pack(since_ns: Any, pixel: Any, on: Any) -> Any:
+    """An event, or arrays of them, as integers that sort by time."""
     return since_ns << 32 | pixel << 1 | on
 
 

@@ -1,0 +1,153 @@
+"""The shipped networks, on simulated roofs that they were not trained on."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from rock_perception.classes import Surface
+from rock_perception.config import Config, SegmentationConfig, StereoConfig
+from rock_perception.errors import InputError
+from rock_perception.evaluation.tallies import DepthTally, MaskTally
+from rock_perception.events.accumulator import EventAccumulator
+from rock_perception.inference.model import WEIGHTS
+from rock_perception.inference.segmentation import Segmenter
+from rock_perception.inference.stereo import StereoMatcher
+from rock_perception.pipeline import Pipeline
+from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario, random_scenario
+from rock_perception.simulation.world import World
+
+SMALL = {'seed': FIRST_UNSEEN_SEED, 'width': 240, 'height': 176}
+
+
+@cache
+def last_result(**changes):
+    world = World(Scenario(**{'seed': FIRST_UNSEEN_SEED, 'duration_s': 0.45, **changes}))
+    accumulator = EventAccumulator(Config().events, world.rectification)
+    *_, frame = (f for _, side, packet in world.packets() for f in accumulator.add(side, packet))
+    return Pipeline(Config()).perceive(frame), world.truth(frame.stamp_ns)
+
+
+def match(frame, left, right, config=None):
+    pair = frame.rectification
+    return StereoMatcher(config or StereoConfig())(
+        left, right, pair.left.camera.fx, pair.baseline_m
+    )
+
+
+@pytest.mark.parametrize(
+    'changes',
+    [
+        {},
+        {'mesh': True, 'strap_angle_deg': 60, 'range_m': 2.2},
+        {'flicker': 0.3, 'dust': 0.4, 'noise_hz': 3},
+        {'width': 240, 'height': 180, 'focal_px': 200, 'baseline_m': 0.08},
+        {'width': 500, 'height': 301, 'focal_px': 600, 'baseline_m': 0.2, 'range_m': 1.3},
+    ],
+)
+def test_one_set_of_weights_serves_any_roof_and_rig(changes):
+    result, truth = last_result(**changes)
+    masks, depths, depth = MaskTally(), DepthTally(), result.depth
+    masks.add(result.segmentation.rock_mask, truth.surface)
+    true_m = np.where(truth.seen_by_both, truth.depth_m, np.nan)
+    depths.add(depth.depth_m, true_m, depth.focal_px * depth.baseline_m)
+    assert masks.figures()['accuracy_1px'] > 0.9 and masks.figures()['not_rock_called_rock'] < 0.25
+    assert depths.figures()['within_1px'] > 0.9 and depths.figures()['gross'] < 0.01
+
+
+def test_it_says_what_the_steel_is():
+    result, truth = last_result(mesh=True, strap_angle_deg=60, range_m=2.2)
+    for kind in (Surface.STRAP, Surface.MESH):
+        assert (result.segmentation.classes[truth.surface == kind] == kind).mean() > 0.6
+
+
+@pytest.mark.parametrize('shift_px', [-7, 1, 12])
+def test_shifting_the_right_image_shifts_the_disparity(shift_px):
+    result, _ = last_result()
+    frame = result.frame
+    shifted = match(frame, frame.left.stack, np.roll(frame.right.stack, -shift_px, axis=2))
+    change_px = (shifted.disparity_px - result.depth.disparity_px)[:, 60:-20]
+    assert (np.abs(change_px - shift_px) < 0.1).mean() > 0.9
+
+
+def test_one_eye_or_two_that_do_not_match_give_no_depth():
+    frame = last_result()[0].frame
+    left, right = frame.left.stack, frame.right.stack
+    assert np.isnan(match(frame, left, 0 * right).depth_m).all()
+    assert np.isfinite(match(frame, left, right[:, ::-1].copy()).depth_m).mean() < 0.01
+    assert np.isfinite(match(frame, right, left).depth_m).mean() < 0.01
+
+
+def test_a_roof_nearer_than_the_search_is_unknown():
+    frame = last_result()[0].frame
+    depth = match(frame, frame.left.stack, frame.right.stack, StereoConfig(min_range_m=3))
+    assert np.isfinite(depth.depth_m).mean() < 0.01
+
+
+def test_sigma_is_about_the_size_of_the_error():
+    result, truth = last_result()
+    errors = np.abs(result.depth.depth_m - truth.depth_m) / result.depth.sigma_m
+    assert 0.55 < (errors[np.isfinite(errors)] < 1).mean() < 0.9
+
+
+@pytest.mark.parametrize(
+    'nuisance',
+    [{'noise_hz': 10}, {'flicker': 0.4}, {'flicker': 0.2, 'flicker_hz': 100}, {'dust': 0.8}],
+)
+def test_a_parked_rig_sees_no_rock_whatever_else_makes_events(nuisance):
+    result, _ = last_result(pause_s=9, **nuisance)
+    assert result.frame.left.health.events > 1000
+    assert not result.segmentation.rock_mask.any()
+    assert np.isfinite(result.depth.depth_m).mean() < 0.01
+
+
+def test_a_covered_part_of_the_lens_is_unknown():
+    frame = last_result()[0].frame
+    left = frame.left.stack.copy()
+    left[:, :, 200:] = 0
+    segmentation = Segmenter(SegmentationConfig())(left)
+    assert (
+        np.isnan(segmentation.rock_probability[:, 210:]).all()
+        and not segmentation.classes[:, 210:].any()
+    )
+    assert segmentation.rock_mask[:, :180].mean() > 128
+    assert np.isnan(match(frame, left, frame.right.stack).depth_m[:, 225:]).all()
+
+
+def test_a_wrong_model_file_is_named(tmp_path):
+    (tmp_path / 'text.onnx').write_text('not a model')
+    for path in (tmp_path / 'missing.onnx', tmp_path / 'text.onnx', WEIGHTS / 'stereo.onnx'):
+        with pytest.raises(InputError, match=path.name):
+            Segmenter(SegmentationConfig(model=str(path)))
+
+
+def results_of(world, edit=lambda events: events):
+    pipeline = Pipeline(Config(), world.rectification)
+    for _, side, packet in world.packets():
+        yield from pipeline.add(side, replace(packet, events=edit(packet.events)))
+
+
+def test_flicker_puts_nothing_under_the_mud_on_a_lens():
+    world = World(Scenario(**SMALL, duration_s=0.3, flicker=0.4, flicker_hz=100))
+    results = list(results_of(world, lambda events: events[events['x'] < 180]))
+    assert results[-1].segmentation.rock_mask[:, :170].any()
+    assert not any(result.segmentation.classes[:, 205:].any() for result in results)
+
+
+def test_as_the_rig_parks_steel_fades_to_unknown_and_not_to_rock():
+    world = World(
+        Scenario(seed=FIRST_UNSEEN_SEED + 1, pause_start_s=0.5, pause_s=9, noise_hz=2, duration_s=1)
+    )
+    results = list(results_of(world))
+    strap = world.truth(results[-1].frame.stamp_ns).surface == Surface.STRAP
+    shares = [(result.segmentation.rock_mask[strap] > 0).mean() for result in results[15:]]
+    assert max(shares) < 0.1 and results[10].segmentation.rock_mask.mean() > 100
+    assert not any(result.segmentation.classes.any() for result in results[19:])
+
+
+@pytest.mark.parametrize('seed', [300001, 300030, 300031, 300037])
+def test_flicker_on_a_parked_rig_is_not_rock_though_it_lights_the_roof_unevenly(seed):
+    parked = {'width': 200, 'height': 140, 'duration_s': 0.6, 'pause_start_s': 0, 'pause_s': 9}
+    world = World(random_scenario(seed).model_copy(update={**parked, 'flicker': 0.4}))
+    assert max((result.segmentation.rock_mask > 0).mean() for result in results_of(world)) < 0.01
