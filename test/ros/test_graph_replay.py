@@ -20,6 +20,7 @@ TOPICS = [
     t for t in TOPIC_TYPES if t.startswith(('left/', 'right/')) or t in ('disparity', 'points')
 ]
 REHEARSAL_PACKET = 10**5  # long after the recording's time
+LOST_AT_TWO_JUMPS = 4  # a frame that is still unpaired when time goes back is dropped
 
 
 def numbers(message):
@@ -80,14 +81,17 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
         play(graph, rows, with_clock)
     graph.status('event_accumulator: faults', where=lambda report: report['count'] == '4')
     end_by_silence(graph)
-    graph.wait_for(lambda: all(len(results(graph, t)) >= 3 * len(expected[t]) for t in TOPICS))
 
     for topic in TOPICS:
-        assert len(expected[topic]) >= 8
-        for live, offline in zip(results(graph, topic), 3 * expected[topic], strict=True):
-            assert (stamp_ns_of(live), live.header.frame_id) == (
-                stamp_ns_of(offline), offline.header.frame_id,
-            )  # fmt: skip
+        by_stamp = {stamp_ns_of(message): message for message in expected[topic]}
+        assert len(by_stamp) >= 8
+        least = 3 * len(by_stamp) - LOST_AT_TWO_JUMPS
+        graph.wait_for(lambda topic=topic, least=least: len(results(graph, topic)) >= least)
+        lives = results(graph, topic)
+        assert (np.diff([stamp_ns_of(live) for live in lives]) <= 0).sum() == 2, topic
+        for live in lives:
+            offline = by_stamp[stamp_ns_of(live)]
+            assert live.header.frame_id == offline.header.frame_id
             np.testing.assert_allclose(numbers(live), numbers(offline), 1e-5, 1e-6, err_msg=topic)
     assert np.nanmedian(numbers(graph.received['left/depth'][-1])) == pytest.approx(RANGE_M, 0.1)
     lidar_m = numbers(graph.received['left/lidar_depth'][-1])
