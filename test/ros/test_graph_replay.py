@@ -99,4 +99,5 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
     links = [link_of(t) for message in graph.received['/tf_static'] for t in message.transforms]
     assert {link.parent for link in links if 'rect' in link.child} == {LEFT}
     assert graph.status('stereo_disparity: pairing', OK)['time_jumps'] == '3'
+    graph.wait_for(lambda: graph.probe.count_subscribers('/tf') == 0)  # static links suffice
     assert graph.stop(*NODES, number=signal.SIGTERM) == [0] * len(NODES)  # idle by now

@@ -75,8 +75,6 @@ def test_late_calibration_is_waited_for_and_never_invented(graph):
         with repeating(lambda: graph.send(('/tf', *on_tf)), 0.1):
             assert graph.fresh('left/depth')[0].header.frame_id == RECTIFIED
             assert graph.fresh('left/lidar_depth')[0].header.frame_id == RECTIFIED
-        graph.send(drivers.roof.static_tf())  # only static links spare the nodes a busy /tf
-        graph.wait_for(lambda: graph.probe.count_subscribers('/tf') == 0)
         graph.fresh('left/depth', 3)
 
 
