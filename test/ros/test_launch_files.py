@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -220,6 +221,7 @@ def test_a_replay_starts_when_the_nodes_are_ready(graph):
         '100',
         '--loop',
     ]
+    time.sleep(1)  # the probe may discover the last node a moment after the player's launcher did
     reporting = graph.probe.get_publishers_info_by_topic('/diagnostics')
     assert len(reporting) == len(NODES)
     for node in NODES:
