@@ -1,0 +1,1 @@
+"""Rock masks from colour images and rough hints, by alpha matting."""
