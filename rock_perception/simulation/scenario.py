@@ -17,6 +17,7 @@ class Scenario(Section):
     seed: int = Field(0, ge=0)
     duration_s: float = Field(2.0, ge=0.1, le=3600)
 
+    mine: Literal['varied', 'conglomerate'] = Field('varied', description='Its rock and steel.')
     range_m: float = Field(1.6, ge=0.5, le=12, description='To the roof, along the view.')
     tilt_deg: float = Field(8.0, ge=0, le=35, description='Of the view from the vertical.')
     step_m: float = Field(0.0, ge=0, le=0.4, description='The drop of a ledge in the roof.')

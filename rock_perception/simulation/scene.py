@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from rock_perception.simulation import conglomerate
 from rock_perception.simulation.canvas import Canvas, Layer
 from rock_perception.simulation.clutter import add_cable, add_object
 from rock_perception.simulation.photos import Photos
@@ -37,7 +38,11 @@ def build_scene(scenario: Scenario, photos: Photos) -> Scene:
     )
     size = min(int(span_px * (1.1 + scenario.tilt_deg / 100) / TEXEL_PX), LARGEST_CANVAS)
     canvas = Canvas(size, TEXEL_PX * scenario.range_m / scenario.focal_px, rng)
-    rock = rock_layer(canvas, scenario.range_m * np.cos(np.radians(scenario.tilt_deg)), photos)
+    height_m = scenario.range_m * np.cos(np.radians(scenario.tilt_deg))
+    if scenario.mine == 'conglomerate':
+        rock = conglomerate.pebbly_rock(canvas, height_m)
+    else:
+        rock = rock_layer(canvas, height_m, photos)
     support = _support(canvas, rock, scenario, photos)
     on_support = rng.binomial(scenario.cables, 0.5)
     for _ in range(on_support):
@@ -61,6 +66,10 @@ def _support(canvas: Canvas, rock: Layer, scenario: Scenario, photos: Photos) ->
     rng = canvas.rng
     stiffness_m = log_uniform(rng, 0.03, 0.35)
     layer = Layer.empty(_draped(canvas, rock.height_m, stiffness_m) - log_uniform(rng, 0.001, 0.02))
+    if scenario.mine == 'conglomerate':
+        angle = np.radians(scenario.strap_angle_deg) if scenario.straps else None
+        conglomerate.add_support(canvas, layer, angle, scenario.mesh)
+        return layer
     steel = Weathering(canvas, photos)
     if scenario.mesh:
         add_mesh(canvas, layer, steel if rng.random() < 0.5 else Weathering(canvas, photos))

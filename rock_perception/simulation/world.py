@@ -23,6 +23,7 @@ PACKET_NS = 10_000_000
 STEP_PX = 1.0  # the most that the picture moves between two renderings
 LIDAR_NOISE_M = 0.002
 LIDAR_RANGE_M = 9.0
+COLOR_NOISE = 1.5  # grey levels
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,14 @@ class World:
                     viewer.brightness(self.lamp, material) * self._exposure, viewer, stamp_ns
                 )
             )
-        return (255 * np.clip(0.2 * np.dstack(bands), 0, 1) ** (1 / 2.2)).astype(np.uint8)
+        levels = 255 * np.clip(0.2 * np.dstack(bands), 0, 1) ** (1 / 2.2)
+        rng = np.random.default_rng([self.scenario.seed, stamp_ns, 1])
+        levels += COLOR_NOISE * rng.standard_normal(levels.shape, np.float32)
+        return np.clip(levels, 0, 255).astype(np.uint8)
+
+    def color_truth(self, stamp_ns: int) -> np.ndarray:
+        """The `Surface` at each pixel of the L515's colour image."""
+        return self._viewer('color', stamp_ns).truth()[1]
 
     def _viewer(self, name: SensorName, stamp_ns: int) -> Viewer:
         sensor = self.rig.sensors[name]
