@@ -6,6 +6,7 @@ events:
   filter_noise: true  # drop events that no neighbouring pixel supports
 segmentation:
   model: ''  # an ONNX file; empty for the shipped network
+  color_model: ''  # likewise, for the L515's colour pictures
   rock_threshold: 0.7  # the least probability at which a pixel is called rock
 stereo:
   model: ''

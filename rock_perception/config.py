@@ -24,6 +24,9 @@ class EventsConfig(Section):
 
 class SegmentationConfig(Section):
     model: str = Field('', description='An ONNX file; empty for the shipped network.')
+    color_model: str = Field(
+        '', description='An ONNX file for colour pictures; empty for the shipped network.'
+    )
     rock_threshold: float = Field(
         0.7, ge=0.5, lt=1, description='The least probability at which a pixel is called rock.'
     )

@@ -119,6 +119,17 @@ def test_writes_every_topic_on_request_and_the_l515_keeps_its_stamps(run):
         assert (pixels_of(color) == (200, 0, 0)).all()
 
 
+def test_a_colour_picture_gets_a_mask_of_its_own_size_stamp_and_frame(run):
+    junk = image_message(np.zeros((4, 4), np.float32), SHOT_NS, 'l515')
+    rows = [*event_rows('left'), *l515_rows(), ('/camera/color/image_raw', IMAGE, END_NS, junk)]
+    summary, out = run(rows, topics=['l515/color/rock_mask'])
+    (mask,) = out['l515/color/rock_mask']
+    assert (mask.encoding, mask.width, mask.height) == ('mono8', 80, 60)
+    assert (stamp_ns_of(mask), mask.header.frame_id) == (SHOT_NS + 10**6, 'l515')
+    assert not pixels_of(mask).any()  # a blank wall is unknown
+    assert 'Skipped 1 of the messages on /camera/color' in ' '.join(summary.warnings)
+
+
 @pytest.mark.parametrize(
     ('rows', 'reason', 'calibrated'),
     [

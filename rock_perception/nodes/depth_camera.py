@@ -23,6 +23,7 @@ NO_CAMERA = (
     'Masks and stereo depth do not need it. An L515 works only up to librealsense 2.54.2 and '
     'realsense2_camera 4.54.1; newer ones say that no device is connected.'
 )
+NO_IMAGES = "See the l515_bridge's diagnostics."
 LASER_OFF = 'The laser is off, as it should be for drilling. l515/set_laser turns it on.'
 
 

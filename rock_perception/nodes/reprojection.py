@@ -7,7 +7,7 @@ from rock_perception.events.packet import SIDES
 from rock_perception.geometry.rig import SensorName
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.calibration import LiveCalibration
-from rock_perception.nodes.depth_camera import BRIDGED_TYPES, SENSORS
+from rock_perception.nodes.depth_camera import BRIDGED_TYPES, NO_IMAGES, SENSORS
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.outputs import Outputs
 from rock_perception.nodes.pairing import Pairing
@@ -16,8 +16,6 @@ from rock_perception.nodes.warm_up import rehearse_reprojection
 from rock_perception.nodes.worker import Worker
 from rock_perception.recordings.conversions import learn_camera_info, stamp_ns_of
 from rock_perception.replay.lidar import LidarViews, Work
-
-NO_IMAGES = "See the l515_bridge's diagnostics."
 
 
 class ReprojectionNode(PerceptionNode):

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.packet import SIDES, Side
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.known_calibration import KnownCalibration
+from rock_perception.inference.color import ColorSegmenter
 from rock_perception.inference.segmentation import Segmentation
 from rock_perception.inference.stereo import Depth
 from rock_perception.pipeline import Result
 from rock_perception.recordings import messages
+from rock_perception.recordings.conversions import frame_of, rgb_of, stamp_ns_of
 from rock_perception.recordings.message_types import (
     CAMERA_INFO,
     DISPARITY_IMAGE,
@@ -21,6 +24,7 @@ from rock_perception.recordings.message_types import (
 )
 
 NAMESPACE = '/rock_perception/'
+COLOR_MASK = 'l515/color/rock_mask'
 TOPIC_TYPES = {
     **{f'{side}/camera_info': CAMERA_INFO for side in SIDES},
     **{
@@ -34,6 +38,7 @@ TOPIC_TYPES = {
     },
     'disparity': DISPARITY_IMAGE,
     'points': POINT_CLOUD,
+    COLOR_MASK: IMAGE,
 }
 DEFAULT_TOPICS = frozenset({
     'left/event_image', 'left/rock_mask', 'left/depth', 'left/lidar_depth',
@@ -107,6 +112,12 @@ def depth_builders(depth: Depth, camera: Camera, stamp_ns: int, frame_id: str) -
         'disparity': partial(messages.disparity_message, depth, *header),
         'points': lambda: messages.points_message(depth.depth_m, camera, *header),
     }
+
+
+def color_mask_output(segmenter: ColorSegmenter, image: Any) -> Output:
+    """The mask of a colour Image, with that image's size, stamp and frame."""
+    mask, stamp_ns = segmenter(rgb_of(image)).rock_mask, stamp_ns_of(image)
+    return Output(COLOR_MASK, stamp_ns, messages.image_message(mask, stamp_ns, frame_of(image)))
 
 
 def tick_outputs(result: Result, ids: dict[Side, str], topics: Collection[str]) -> list[Output]:

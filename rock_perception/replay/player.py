@@ -4,16 +4,25 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rock_perception.config import Config
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.packet import Side
 from rock_perception.events.windows import RATE_HZ
-from rock_perception.geometry.rig import Rig
+from rock_perception.geometry.rig import Rig, SensorName
+from rock_perception.inference.color import ColorSegmenter
 from rock_perception.pipeline import Pipeline, Result
 from rock_perception.recordings.bag_writer import BagWriter
-from rock_perception.recordings.outputs import Output, frame_ids, tick_outputs
+from rock_perception.recordings.conversions import rgb_of
+from rock_perception.recordings.outputs import (
+    COLOR_MASK,
+    Output,
+    color_mask_output,
+    frame_ids,
+    tick_outputs,
+)
 from rock_perception.recordings.recording import (
     Cut,
     Damage,
@@ -47,10 +56,15 @@ class Player:
         self._pipeline = Pipeline(config)
         self._pipeline.accumulator.right_offset_ns = right_offset_ns
         self._lidar = LidarViews(self._known, config.lidar, topics)
+        self._color_segmenter = None
+        if COLOR_MASK in topics:
+            model, threshold = config.segmentation.color_model, config.segmentation.rock_threshold
+            self._color_segmenter = ColorSegmenter(model, threshold)
         self.log = RunLog(recording.sources)
 
     def jobs(self) -> Iterator[Job]:
-        for item in self._recording.items(self._lidar.sensors):
+        images = self._lidar.sensors | ({'color'} if self._color_segmenter else set())
+        for item in self._recording.items(images):
             yield from self._jobs_for(item)
         yield from self._ticks(self._pipeline.accumulator.flush())
         if self.log.cameras['left'].first_ns is None:
@@ -87,8 +101,7 @@ class Player:
                 yield from self._ticks(self._pipeline.accumulator.add(side, packet))
             case SensorImage(sensor, message):
                 try:
-                    for work in self._lidar.add(sensor, message):
-                        yield partial(_without_result, work)
+                    yield from self._image_jobs(sensor, message)
                 except InputError as error:
                     self.log.skip(self._recording.sources.names[sensor], str(error))
             case SensorInfo() | Transforms():
@@ -97,6 +110,14 @@ class Player:
                 self.log.skip(source, reason)
             case Cut(reason):
                 self.log.cut = reason
+
+    def _image_jobs(self, sensor: SensorName, image: Any) -> Iterator[Job]:
+        if sensor == 'color' and self._color_segmenter:
+            rgb_of(image)  # an unreadable one is skipped here, and does not end the run
+            yield partial(_color_mask, self._color_segmenter, image)
+        if sensor in self._lidar.sensors:
+            for work in self._lidar.add(sensor, image):
+                yield partial(_without_result, work)
 
     def _learn(self, item: SensorInfo | Transforms) -> None:
         try:
@@ -126,6 +147,10 @@ class Player:
         return self._known.stereo().why_no_depth or (
             'The two cameras never sent events for the same moment. Check the sync cable.'
         )
+
+
+def _color_mask(segmenter: ColorSegmenter, image: Any) -> Done:
+    return None, [color_mask_output(segmenter, image)]
 
 
 def _without_result(work: Callable[[], list[Output]]) -> Done:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from flat_roof import Drivers
+from flat_roof import COLOR, Drivers
 from ros_graph import ERROR, OK, WARN, Graph, repeating
 from small_recordings import PACKET_NS, START_NS, shifted, tf_row
 
@@ -125,6 +125,14 @@ def test_depth_flows_without_colour(rig):
     drivers.sending -= {'color'}
     graph.status('l515_bridge: color', WARN, 'is silent')
     graph.fresh('left/lidar_depth', 3)
+
+
+def test_colour_is_segmented_once_someone_reads_its_mask(rig):
+    graph, _ = rig
+    graph.status('segmentation: color', OK, 'Idle')
+    graph.listen('l515/color/rock_mask')
+    (mask,) = graph.fresh('l515/color/rock_mask')
+    assert (mask.encoding, mask.width, mask.header.frame_id) == ('mono8', 160, COLOR)
 
 
 def test_malformed_messages_are_counted_and_survived(rig):
