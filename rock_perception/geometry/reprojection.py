@@ -67,6 +67,17 @@ class ColorSampler:
 
     def __call__(self, color_image: np.ndarray, target_depth_m: np.ndarray) -> np.ndarray:
         """An image of the target's size, black where the colour camera did not see the surface."""
+        image, seen = self._sample(color_image, target_depth_m)
+        return cv2.copyTo(image, seen.view(np.uint8), np.zeros_like(image))
+
+    def carry(self, plane: np.ndarray, target_depth_m: np.ndarray) -> np.ndarray:
+        """The same for one number a pixel, such as a probability: float32, and NaN where unseen."""
+        values, seen = self._sample(plane.astype(np.float32, copy=False), target_depth_m)
+        return np.where(seen, values, np.float32(np.nan))
+
+    def _sample(
+        self, color_image: np.ndarray, target_depth_m: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         _check_size('colour', color_image, self.color_camera)
         _check_size('reprojected depth', target_depth_m, self.target)
         measured = np.isfinite(target_depth_m) & (target_depth_m > 0)
@@ -78,7 +89,7 @@ class ColorSampler:
             color_image = cv2.resize(color_image, None, None, scale, scale, cv2.INTER_AREA)
             pixels = (pixels + 0.5) * scale - 0.5
         image = cv2.remap(color_image, pixels, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return cv2.copyTo(image, seen.view(np.uint8), np.zeros_like(image))
+        return image, seen
 
     def _hidden(self, depth_m: np.ndarray) -> np.ndarray:
         points = self._target_rays * depth_m + self._move_m
