@@ -1,79 +1,221 @@
+import csv
 import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 
+from rock_perception.classes import Surface
 from rock_perception.config import SegmentationConfig, StereoConfig
 from rock_perception.errors import InputError
-from rock_perception.inference.model import open_model
+from rock_perception.inference.color import ColorSegmenter
+from rock_perception.inference.model import model_path, open_model
 from rock_perception.inference.segmentation import Segmenter
 from rock_perception.inference.stereo import StereoMatcher
 from rock_perception.simulation.photos import Photos
-from rock_perception.yaml_files import load_yaml_model
 
 pytest.importorskip('torch')
-from rock_perception.learning import training
-from rock_perception.learning.recipe import SHIPPED_RECIPE, Recipe, Schedule
-from rock_perception.learning.run import TrainingRun
-from rock_perception.learning.samples import load_scene, scene_path
-from rock_perception.learning.segmentation import SegmentationNetwork
+import torch
 
-SCHEDULE = Schedule(steps=3, batch=2, learning_rate=0.003)
-RECIPE = Recipe(
-    scenes=2, stereo_scenes=2, validation_scenes=1, segmentation=SCHEDULE, stereo=SCHEDULE
-)
+from rock_perception.learning.batches import Lessons, make_batch
+from rock_perception.learning.model_files import export, load_weights
+from rock_perception.learning.networks.classic import ClassicNetwork
+from rock_perception.learning.networks.color import ColorNetwork
+from rock_perception.learning.networks.segmentation import SegmentationNetwork
+from rock_perception.learning.networks.stereo import StereoNetwork
+from rock_perception.learning.ranks import Ranks
+from rock_perception.learning.recipe import Recipe, make_recipe
+from rock_perception.learning.run import SLIM, TrainingRun
+from rock_perception.learning.samples import ColorSample, EventSample
+from rock_perception.learning.simulated_samples import SimulatedScenes
+from rock_perception.learning.training import Trainer
+
+BRIEF = Recipe(scenes=2, steps=3, batch=2)
+
+
+def striped(seed, rock_is_red=True):
+    """Red and grey stripes, of which one colour is rock."""
+    rng = np.random.default_rng(seed)
+    red = np.tile((np.arange(200) + rng.integers(40)) % 40 < 25, (200, 1))
+    picture = np.where(red[..., None], (150, 90, 60), 110) + rng.integers(20, size=(200, 200, 3))
+    surface = np.where(red == rock_is_red, Surface.ROCK, Surface.OTHER)
+    return ColorSample(picture.astype(np.uint8), surface.astype(np.uint8))
+
+
+STRIPES = [partial(striped, seed) for seed in range(6)]
+
+
+def trainer(validation=STRIPES[:1], **recipe):
+    torch.manual_seed(0)
+    lessons = Lessons(STRIPES[1:], validation)
+    return Trainer(ColorNetwork(), lessons, Recipe(batch=2, **recipe), Ranks())
+
+
+def curves(folder):
+    with (folder / 'curves.csv').open() as file:
+        return [{k: float(v) for k, v in row.items()} for row in csv.DictReader(file)]
 
 
 @pytest.fixture(scope='module')
-def run(tmp_path_factory):
-    run = TrainingRun(tmp_path_factory.mktemp('run'), RECIPE, Photos())
-    run.simulate('stereo', print)
-    return run
+def stereo_run(tmp_path_factory):
+    run = TrainingRun(tmp_path_factory.mktemp('run'), 'stereo', BRIEF)
+    return run, run.train()['stereo']
 
 
 @pytest.fixture(scope='module')
-def samples(run):
-    return load_scene(scene_path(run.folder / 'scenes', 0))
+def sample(stereo_run):
+    return SimulatedScenes(stereo_run[0].folder / 'scenes', 'stereo', Photos()).samples(range(1))[
+        -1
+    ]()
 
 
-def test_trained_models_run_on_a_sensor_of_another_size(run, samples):
-    sample = samples[-1]
+def test_a_trained_model_runs_on_a_sensor_of_another_size(stereo_run, sample):
     left, right = sample.left[:, :101, :203], sample.right[:, :101, :203]
-    segmenter = Segmenter(SegmentationConfig(model=str(run.train('segmentation', print))))
-    assert segmenter(left).classes.shape == (101, 203)
-    matcher = StereoMatcher(StereoConfig(model=str(run.train('stereo', print)), max_sigma_px=10))
+    matcher = StereoMatcher(StereoConfig(model=str(stereo_run[1]), max_sigma_px=10))
     error_px = matcher(left, right, 300, 0.15).disparity_px - sample.disparity_px[:101, :203]
     assert np.nanmedian(np.abs(error_px)) < 1
 
 
-def test_a_killed_run_carries_on_from_its_checkpoint_and_learns(samples, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, 'CHECKPOINT_STEPS', 10)
-    monkeypatch.setattr(training, 'WARM_UP_STEPS', 2)
-    arguments = samples, samples, Schedule(steps=30, batch=2, learning_rate=0.01), 0, tmp_path
-    next(step for step in training.fit(SegmentationNetwork(), *arguments) if step == 13)
-    assert list(training.fit(SegmentationNetwork(), *arguments)) == list(range(11, 31))
-    log = [
-        json.loads(line) for line in (tmp_path / 'segmentation.log.jsonl').read_text().splitlines()
-    ]
-    assert [row['step'] for row in log] == [10, 20, 30]
-    assert log[-1]['training_loss'] < log[0]['training_loss']
+def test_a_killed_run_ends_with_the_very_weights_of_an_unbroken_one(tmp_path):
+    whole, killed, resumed = (trainer(steps=15, check_steps=5) for _ in range(3))
+    for name in 'whole', 'broken':
+        (tmp_path / name).mkdir()
+    list(whole.fit(tmp_path / 'whole'))
+    next(step for step in killed.fit(tmp_path / 'broken') if step == 6)
+    assert list(resumed.fit(tmp_path / 'broken')) == list(range(6, 16))
+    torch.testing.assert_close(
+        resumed.network.state_dict(), whole.network.state_dict(), atol=0, rtol=0
+    )
+    rows = curves(tmp_path / 'broken')
+    assert [row['step'] for row in rows] == [5, 10, 15]
+    assert rows[-1]['training_loss'] < rows[0]['training_loss'] / 2
 
 
-def test_a_folder_that_holds_anything_else_is_left_alone(run, tmp_path):
-    (tmp_path / 'stereo.onnx').write_text('precious')
-    with pytest.raises(InputError, match='new folder'):
-        TrainingRun(tmp_path, RECIPE, Photos())
-    with pytest.raises(InputError, match='new folder'):
-        TrainingRun(run.folder, RECIPE, Photos(rock=[np.zeros((2, 2))]))
-    run.train('stereo', print)
-    with pytest.raises(InputError, match='new folder'):
-        TrainingRun(run.folder, RECIPE.model_copy(update={'seed': 1}), Photos()).train(
-            'stereo', print
+def test_it_stops_early_with_the_weights_that_validated_best(tmp_path):
+    contrary = trainer([partial(striped, 0, False)], steps=100, check_steps=3, patience=2)
+    weights = {step: contrary.network.head.weight.clone() for step in contrary.fit(tmp_path)}
+    best = min(curves(tmp_path), key=lambda row: row['validation_loss'])['step']
+    assert max(weights) == best + 6 < 100
+    assert torch.equal(contrary.network.head.weight, weights[best])
+
+
+def test_each_epoch_holds_every_sample_once_in_a_new_order():
+    lessons, recipe = (
+        Lessons(range(12), (), range(100, 105)),
+        Recipe(batch=4, scenes=1, simulated_share=0.25),
+    )
+    batches = np.array([lessons.of_step(step, recipe) for step in range(1, 21)])
+    epochs = batches[:, :3].reshape(5, 12)
+    assert (np.sort(epochs) == np.arange(12)).all()
+    assert len({tuple(epoch) for epoch in epochs}) == 5
+    assert Counter(batches[:, 3]) == dict.fromkeys(range(100, 105), 4)
+
+
+def test_holes_in_the_depth_teach_nothing(sample):
+    network, holes = StereoNetwork(), np.full_like(sample.disparity_px, np.nan)
+    unmeasured = EventSample(**{**vars(sample), 'disparity_px': holes, 'seen_by_both': holes > 0})
+    batch = make_batch(network, [unmeasured], np.random.default_rng(0))
+    assert (
+        network.losses(network(*(batch[name] for name in network.input_names)), batch)['loss'] == 0
+    )
+
+
+def test_unlabelled_pixels_of_a_small_sensor_teach_nothing_but_silence_is_not_rock():
+    surface, signal = np.zeros((2, 60, 80), np.uint8)
+    signal[:, :40], surface[:20] = 255, Surface.ROCK
+    small = EventSample(np.zeros((6, 60, 80), np.int8), surface, signal, simulated=False)
+    example = SegmentationNetwork().example(small, np.random.default_rng(0))
+    assert example['rock'].sum() == 20 * 40
+    assert (example['weight'] == 0).sum() == 40 * 40
+
+
+@pytest.mark.parametrize('task', SLIM)
+def test_the_shipped_models_came_from_their_presets_and_load_back_into_torch(task, tmp_path):
+    shipped = open_model(task, '')
+    stated = json.loads(shipped.get_modelmeta().custom_metadata_map['recipe'])
+    assert stated['recipe'] == make_recipe(task, 'shipped').model_dump()
+    network = SLIM[task]()
+    load_weights(network, model_path(task, ''))
+    export(
+        network, task, shipped.get_modelmeta().custom_metadata_map['recipe'], tmp_path / 'a.onnx'
+    )
+    again = SLIM[task]()
+    load_weights(again, tmp_path / 'a.onnx')
+    torch.testing.assert_close(again.state_dict(), network.state_dict(), atol=0, rtol=0)
+    assert b'rock_perception/' not in (tmp_path / 'a.onnx').read_bytes()
+
+
+def test_the_papers_single_network_runs_in_both_stages(sample, tmp_path):
+    network = ClassicNetwork(width=2)
+    with torch.no_grad():
+        network.unet[-1].weight.zero_()
+        network.unet[-1].bias.fill_(np.log(9))
+    for task, model in network.models('joint').items():
+        export(model, task, '{}', tmp_path / f'{task}.onnx')
+    events = Segmenter(SegmentationConfig(model=str(tmp_path / 'segmentation.onnx')))
+    for found in (
+        events(sample.left),
+        ColorSegmenter(str(tmp_path / 'color.onnx'))(striped(0).picture),
+    ):
+        assert np.nanmedian(found.rock_probability) == pytest.approx(0.9)
+    assert not events(np.zeros_like(sample.left)).rock_mask.any()
+
+
+def test_the_presets_hold_the_published_settings():
+    one, other = (make_recipe('joint', f'published-batch-{batch}') for batch in (4, 16))
+    assert (one.batch, other.batch, other.learning_rate) == (4, 16, 1e-4)
+    for recipe in one, other:
+        assert (recipe.network, recipe.optimiser, recipe.epochs, recipe.steps) == (
+            'classic',
+            'adam',
+            15,
+            0,
         )
 
 
-@pytest.mark.parametrize('task', ['segmentation', 'stereo'])
-def test_the_shipped_models_came_from_the_shipped_recipe(task):
-    stated = json.loads(open_model(task, '').get_modelmeta().custom_metadata_map['recipe'])
-    del stated['textures']
-    assert stated == load_yaml_model(SHIPPED_RECIPE, Recipe).of(task)
+def test_a_recipe_file_changes_only_what_it_states(tmp_path):
+    (tmp_path / 'recipe.yaml').write_text('\ufeffepochs: "3"\r\nlearning_rate: 1e-3\r\n', 'utf-8')
+    recipe = make_recipe('color', 'new-mine', tmp_path / 'recipe.yaml', seed=7, start=None)
+    changed = {'epochs': 3, 'steps': 0, 'learning_rate': 0.001, 'seed': 7}
+    assert recipe == make_recipe('color', 'new-mine').model_copy(update=changed)
+
+
+@pytest.mark.parametrize('start', ['notes.txt', model_path('stereo', '')])
+def test_a_start_that_is_not_this_network_is_refused_before_anything_is_written(start, tmp_path):
+    (tmp_path / 'notes.txt').write_text('These are not weights.')
+    recipe = BRIEF.model_copy(update={'start': str(tmp_path / start)})
+    with pytest.raises(InputError, match='Start from a model'):
+        TrainingRun(tmp_path / 'run', 'color', recipe).train()
+    assert not (tmp_path / 'run').exists()
+
+
+def test_a_folder_that_holds_anything_else_is_left_alone(stereo_run, tmp_path):
+    (tmp_path / 'stereo.onnx').write_text('precious')
+    folder = stereo_run[0].folder
+    for run in (
+        TrainingRun(tmp_path, 'stereo', BRIEF),
+        TrainingRun(folder, 'color', BRIEF),
+        TrainingRun(folder, 'stereo', BRIEF, photos=Photos(rock=[np.zeros((2, 2))])),
+        TrainingRun(folder, 'stereo', BRIEF.model_copy(update={'seed': 1})),
+    ):
+        with pytest.raises(InputError, match='new folder'):
+            run.train()
+
+
+def test_two_processes_under_torchrun_share_the_work(tmp_path):
+    (tmp_path / 'recipe.yaml').write_text('{scenes: 3, steps: 6, batch: 2, check_steps: 3}')
+    launch = ['--nproc-per-node', '2', '--local-addr', '127.0.0.1']
+    launch += ['--rdzv-backend', 'c10d', '--rdzv-endpoint', '127.0.0.1:0']
+    command = ['-m', 'rock_perception', 'train', 'color', '--recipe', 'recipe.yaml', '--out', 'run']
+    done = subprocess.run(
+        [sys.executable, '-m', 'torch.distributed.run', *launch, *command],
+        cwd=tmp_path, env={**os.environ, 'GLOO_SOCKET_IFNAME': 'lo', 'CUDA_VISIBLE_DEVICES': ''},
+        capture_output=True, text=True,
+    )  # fmt: skip
+    assert done.stdout.count('set segmentation.color_model') == 1, done.stderr
+    assert [row['step'] for row in curves(tmp_path / 'run')] == [3, 6]
+    assert ColorSegmenter(str(tmp_path / 'run/color.onnx'))(striped(0).picture).classes.all()

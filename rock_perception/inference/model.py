@@ -15,13 +15,18 @@ BLOCK_PX = 16  # the networks halve an image four times
 
 def model_metadata(task: str) -> dict[str, str]:
     """What a model file must say about itself for this release to run it."""
-    return {'task': task, 'format': MODEL_FORMAT, 'event_stack': STACK_LAYOUT}
+    stated = {'task': task, 'format': MODEL_FORMAT}
+    return stated if task == 'color' else {**stated, 'event_stack': STACK_LAYOUT}
+
+
+def model_path(task: str, chosen: str) -> Path:
+    return Path(chosen).expanduser() if chosen else WEIGHTS / f'{task}.onnx'
 
 
 def open_model(task: str, chosen: str) -> onnxruntime.InferenceSession:
     """The ONNX file at `chosen`, or the shipped one where that is empty."""
-    path = Path(chosen).expanduser() if chosen else WEIGHTS / f'{task}.onnx'
-    remedy = f'Set {task}.model to a file from `rock-perception train`, or leave it empty.'
+    path = model_path(task, chosen)
+    remedy = f'Name a model from `rock-perception train {task}`, or none for the shipped one.'
     options = onnxruntime.SessionOptions()
     # Stages run side by side on few cores, where a pool for each would only fight the others.
     options.intra_op_num_threads = 1
@@ -41,6 +46,6 @@ def open_model(task: str, chosen: str) -> onnxruntime.InferenceSession:
     return session
 
 
-def padded(stack: np.ndarray) -> np.ndarray:
+def padded(stack: np.ndarray, block_px: int = BLOCK_PX) -> np.ndarray:
     """A stack of any size, filled out with silence below and to the right to suit the networks."""
-    return np.pad(stack, [(0, 0), *((0, -side % BLOCK_PX) for side in stack.shape[1:])])
+    return np.pad(stack, [(0, 0), *((0, -side % block_px) for side in stack.shape[1:])])

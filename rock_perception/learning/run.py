@@ -1,77 +1,134 @@
-"""A training run's folder: scenes, checkpoints, logs and models. It resumes after a kill."""
+"""A training run's folder: what it was given, its scenes, checkpoint, curves and model."""
 
+import hashlib
 import json
-import os
+import math
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
 
 from rock_perception.errors import InputError
-from rock_perception.learning.export import export
-from rock_perception.learning.recipe import Recipe
-from rock_perception.learning.samples import Sample, load_scene, scene_path, simulate_scenes
-from rock_perception.learning.segmentation import SegmentationNetwork
-from rock_perception.learning.stereo import StereoNetwork
-from rock_perception.learning.training import fit
+from rock_perception.inference.model import model_path
+from rock_perception.learning.batches import Lessons
+from rock_perception.learning.model_files import export, load_weights
+from rock_perception.learning.networks import Network
+from rock_perception.learning.networks.classic import ClassicNetwork
+from rock_perception.learning.networks.color import ColorNetwork
+from rock_perception.learning.networks.segmentation import SegmentationNetwork
+from rock_perception.learning.networks.stereo import StereoNetwork
+from rock_perception.learning.ranks import Ranks
+from rock_perception.learning.recipe import Recipe, Task
+from rock_perception.learning.recorded_samples import LabelledData
+from rock_perception.learning.simulated_samples import SimulatedScenes
+from rock_perception.learning.training import Trainer
 from rock_perception.simulation.photos import Photos
+
+RUN_VERSION = 1
+VALIDATION_SCENES = 50  # the first ones, or the first tenth where there are few
+SLIM = {'color': ColorNetwork, 'segmentation': SegmentationNetwork, 'stereo': StereoNetwork}
 
 Progress = Callable[[float], object]
 
-SCENE_BYTES, RIGHT_EYE_BYTES = 1_700_000, 2_400_000  # every sample is held in memory
 
-
+@dataclass(frozen=True)
 class TrainingRun:
-    def __init__(self, folder: Path, recipe: Recipe, photos: Photos) -> None:
-        self.folder, self.recipe, self.photos = folder, recipe, photos
-        needed = recipe.scenes * SCENE_BYTES + recipe.stereo_scenes * RIGHT_EYE_BYTES
-        if needed > os.sysconf('SC_PAGE_SIZE') * os.sysconf('SC_PHYS_PAGES'):
-            raise InputError(f'These scenes need {needed / 1e9:.0f} GB of memory. Ask for fewer.')
-        if any(folder.glob('*')) and not (folder / 'scenes.json').is_file():
-            raise InputError(f'{folder} holds something else. Choose a new folder.')
-        folder.mkdir(parents=True, exist_ok=True)
-        self._textures = [zlib.crc32(photo.tobytes()) for photo in (*photos.rock, *photos.steel)]
-        self._claim('scenes', {'stereo_scenes': recipe.stereo_scenes, 'textures': self._textures})
+    """With no data, it trains on simulated roofs alone. It carries on after a kill."""
 
-    def simulate(self, task: str, progress: Progress) -> None:
-        stereo_by_seed = {seed: seed < self.recipe.stereo_scenes for seed in self._seeds(task)}
-        written = simulate_scenes(
-            self.folder / 'scenes', stereo_by_seed, self.photos, torch.get_num_threads()
+    folder: Path
+    task: Task
+    recipe: Recipe
+    data: LabelledData | None = None
+    photos: Photos = field(default_factory=Photos)
+    ranks: Ranks = field(default_factory=Ranks)
+    scenes_folder: Path | None = None  # for runs that share their simulated roofs
+
+    def train(self, progress: Progress = lambda share: None) -> dict[str, Path]:
+        """Gives the models that it wrote, by task."""
+        network, lessons, provenance = self._network(), self._lessons(), self.provenance
+        trainer = Trainer(network, lessons, self.recipe, self.ranks)
+        if self.ranks.leads:
+            claim_folder(self.folder, provenance)
+            self._scenes.write(
+                self._scene_count, torch.get_num_threads(), lambda s: progress(s / 5)
+            )
+        self.ranks.wait()
+        for step in trainer.fit(self.folder):
+            progress((1 + 4 * step / trainer.steps) / 5)
+        written = {}
+        for task, model in network.models(self.task).items() if self.ranks.leads else ():
+            written[task] = self.folder / f'{task}.onnx'
+            export(model, task, provenance, written[task])
+        return written
+
+    @property
+    def provenance(self) -> str:
+        """All that decides the model. It names no paths, since the model carries it."""
+        recipe, textures = self.recipe.model_dump(), (*self.photos.rock, *self.photos.steel)
+        if self._start:
+            recipe['start'] = fingerprint(self._start)
+        stated = {'version': RUN_VERSION, 'task': self.task, 'recipe': recipe}
+        if self.data:
+            stated |= {'data': self.data.dataset.fingerprint, 'masks': self.data.masks.fingerprint}
+        return json.dumps({**stated, 'textures': [zlib.crc32(t.tobytes()) for t in textures]})
+
+    @property
+    def _start(self) -> Path | None:
+        start = self.recipe.start
+        return (
+            None
+            if start == 'scratch'
+            else model_path(self.task, '' if start == 'shipped' else start)
         )
-        for count, _ in enumerate(written, 1):
-            progress(count / len(stereo_by_seed))
 
-    def train(self, task: str, progress: Progress) -> Path:
-        provenance = self._claim(task, {**self.recipe.of(task), 'textures': self._textures})
+    @property
+    def _scenes(self) -> SimulatedScenes:
+        return SimulatedScenes(self.scenes_folder or self.folder / 'scenes', self.task, self.photos)
+
+    @property
+    def _scene_count(self) -> int:
+        return self.recipe.scenes if self.recipe.simulated_share or not self.data else 0
+
+    def _network(self) -> Network:
         torch.manual_seed(self.recipe.seed)
-        network = StereoNetwork() if task == StereoNetwork.task else SegmentationNetwork()
-        schedule, seeds, held_out = (
-            getattr(self.recipe, task),
-            self._seeds(task),
-            self.recipe.validation_scenes,
-        )
-        validation, training = self._samples(seeds[:held_out]), self._samples(seeds[held_out:])
-        for step in fit(network, training, validation, schedule, self.recipe.seed, self.folder):
-            progress(step / schedule.steps)
-        model = self.folder / f'{task}.onnx'
-        export(network, validation, provenance, model)
-        return model
+        classic = self.recipe.network == 'classic'
+        if self.task == ('stereo' if classic else 'joint'):
+            raise InputError(f'The {self.recipe.network} network cannot learn {self.task}.')
+        if classic and self.recipe.optimiser == 'muon':
+            raise InputError('The classic network needs `optimiser: adam`.')
+        network = ClassicNetwork(self.recipe.classic_width) if classic else SLIM[self.task]()
+        if self._start:
+            load_weights(network, self._start)
+        return network
 
-    def _claim(self, part: str, settings: dict[str, object]) -> str:
-        """Record how a part of the folder is made, so that two recipes never mix in it."""
-        record, text = self.folder / f'{part}.json', json.dumps(settings)
-        if not record.exists():
-            record.write_text(text)
-        elif record.read_text() != text:
-            raise InputError(f'{record} shows another recipe or other textures. Use a new folder.')
-        return text
+    def _lessons(self) -> Lessons:
+        count, scenes = self._scene_count, self._scenes
+        if self.task == 'joint' and (count or not self.data):
+            raise InputError('`joint` learns from a data set alone. Give --data, and no scenes.')
+        if self.data:
+            training, validation = (
+                self.data.samples(self.task, s) for s in ('train', 'validation')
+            )
+            return Lessons(training, validation, scenes.samples(range(count)) if count else ())
+        if count < 2:
+            raise InputError('There is nothing to learn from. Give --data, or at least 2 scenes.')
+        held_out = min(VALIDATION_SCENES, math.ceil(count / 10))
+        return Lessons(scenes.samples(range(held_out, count)), scenes.samples(range(held_out)))
 
-    def _seeds(self, task: str) -> range:
-        return range(
-            self.recipe.stereo_scenes if task == StereoNetwork.task else self.recipe.scenes
-        )
 
-    def _samples(self, seeds: range) -> list[Sample]:
-        paths = (scene_path(self.folder / 'scenes', seed) for seed in seeds)
-        return [sample for path in paths for sample in load_scene(path)]
+def claim_folder(folder: Path, provenance: str) -> None:
+    """Record how a folder's contents are made, so that two runs never mix in it."""
+    record = folder / 'run.json'
+    if not any(folder.glob('*')):
+        folder.mkdir(parents=True, exist_ok=True)
+        record.write_text(provenance)
+    elif not record.is_file():
+        raise InputError(f'{folder} holds something else. Choose a new folder.')
+    elif record.read_bytes() != provenance.encode():
+        raise InputError(f'{folder} holds a run with other settings or data. Choose a new folder.')
+
+
+def fingerprint(model: Path) -> str:
+    return hashlib.sha256(model.read_bytes()).hexdigest()[:16]

@@ -1,6 +1,7 @@
-"""The training loop, for either network."""
+"""The training loop, for every network."""
 
-import json
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,106 +9,121 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rock_perception.learning.recipe import Schedule
-from rock_perception.learning.samples import Sample
-from rock_perception.learning.segmentation import SegmentationNetwork
-from rock_perception.learning.stereo import StereoNetwork
-
-Network = SegmentationNetwork | StereoNetwork
+from rock_perception.errors import InputError
+from rock_perception.learning.batches import Lessons, SampleCache, make_batch
+from rock_perception.learning.checkpoints import Progress, load_checkpoint, save_checkpoint
+from rock_perception.learning.curves import write_curves
+from rock_perception.learning.networks import Network
+from rock_perception.learning.ranks import Ranks
+from rock_perception.learning.recipe import Recipe
+from rock_perception.learning.samples import LazySample
 
 WARM_UP_STEPS = 50
-DECAY_SHARE = 0.7
-CHECKPOINT_STEPS = 500
+VALIDATED_EXAMPLES = 256  # bounds the cost of a check
 
 
-def fit(
-    network: Network, training: Sequence[Sample], validation: Sequence[Sample],
-    schedule: Schedule, seed: int, folder: Path,
-) -> Iterator[int]:  # fmt: skip
-    """Train, from the folder's checkpoint if it has one, and yield each step's number."""
-    checkpoint = folder / f'{network.task}.checkpoint.npz'
-    first_step = load_checkpoint(network, checkpoint) if checkpoint.exists() else 0
-    network.to('cuda' if torch.cuda.is_available() else 'cpu')
-    optimisers, losses = _optimisers(network, schedule), []
-    for step in range(first_step + 1, schedule.steps + 1):
-        rng = np.random.default_rng([seed, step])
-        chosen = [training[i] for i in rng.integers(len(training), size=schedule.batch)]
-        loss = _score(network.train(), make_batch(network, chosen, rng))['loss']
-        network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        remaining = (schedule.steps + 1 - step) / (DECAY_SHARE * schedule.steps)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]['lr'] = schedule.learning_rate * min(
-                step / WARM_UP_STEPS, remaining, 1
-            )
+class Trainer:
+    def __init__(self, network: Network, lessons: Lessons, recipe: Recipe, ranks: Ranks) -> None:
+        if recipe.batch % ranks.count:
+            raise InputError(f'Choose a batch that {ranks.count} processes can share evenly.')
+        self.network = network.to(ranks.device)
+        self.lessons, self.recipe, self.ranks = lessons, recipe, ranks
+        self.steps = recipe.steps or recipe.epochs * lessons.epoch_steps(recipe)
+        self._optimisers = _optimisers(network, recipe)
+        self._read = SampleCache(ranks.count)
+
+    def fit(self, folder: Path) -> Iterator[int]:
+        """Yield each step's number, and end with the weights that validated best.
+
+        It carries on from the folder's checkpoint, exactly as if it had never stopped.
+        """
+        checkpoint, progress, recipe = folder / 'checkpoint.npz', Progress(), self.recipe
+        if checkpoint.exists():
+            progress = load_checkpoint(checkpoint, self.network, self._optimisers)
+        self.ranks.wait()
+        check_steps = recipe.check_steps or self.lessons.epoch_steps(recipe)
+        recent: list[dict[str, float]] = []
+        while progress.step < self.steps and progress.checks_since_best < (
+            recipe.patience or math.inf
+        ):
+            progress.step += 1
+            recent.append(self._learn(progress.step))
+            if progress.step % check_steps == 0 or progress.step == self.steps:
+                self._check(progress, recent)
+                recent.clear()
+                if self.ranks.leads:
+                    save_checkpoint(checkpoint, progress, self.network, self._optimisers)
+                    write_curves(progress.curves, folder)
+            yield progress.step
+        self.network.load_state_dict(progress.best_weights)
+
+    def _learn(self, step: int) -> dict[str, float]:
+        recipe, ranks, parameters = self.recipe, self.ranks, list(self.network.parameters())
+        chosen = self.lessons.of_step(step, recipe)[ranks.own :: ranks.count]
+        self.network.train().zero_grad()
+        scores = self._score(chosen, np.random.default_rng([recipe.seed, step, ranks.own]))
+        scores['loss'].backward()
+        ranks.average([p.grad for p in parameters if p.grad is not None])
+        if not torch.nn.utils.clip_grad_norm_(parameters, 2.0).isfinite():
+            raise InputError(f'Training blew up at step {step}. Lower the learning_rate.')
+        for optimiser in self._optimisers:
+            optimiser.param_groups[0]['lr'] = recipe.learning_rate * self._pace(step)
             optimiser.step()
-        losses.append(loss.item())
-        if step % CHECKPOINT_STEPS == 0 or step == schedule.steps:
-            figures = {
-                'step': step,
-                'training_loss': np.mean(losses),
-                **validate(network, validation),
-            }
-            with (folder / f'{network.task}.log.jsonl').open('a') as log:
-                print(json.dumps(figures), file=log)
-            _save_checkpoint(network, step, checkpoint)
-            losses.clear()
-        yield step
+        return {name: score.item() for name, score in scores.items()}
+
+    def _pace(self, step: int) -> float:
+        if not self.recipe.decay_share:
+            return 1.0
+        remaining = (self.steps + 1 - step) / (self.recipe.decay_share * self.steps)
+        return min(step / min(WARM_UP_STEPS, self.steps / 10), remaining, 1)
+
+    @torch.no_grad()
+    def _check(self, progress: Progress, recent: list[dict[str, float]]) -> None:
+        """Every process validates the same weights and crops, so all stop at the same step."""
+        self.ranks.average([b for b in self.network.buffers() if b.is_floating_point()])
+        held_out, rng = self.lessons.validation, np.random.default_rng(0)
+        count = min(VALIDATED_EXAMPLES, len(held_out) * self.network.crops_per_view)
+        chosen = [held_out[i * len(held_out) // count] for i in range(count)]
+        self.network.eval()
+        scores = defaultdict(list)
+        for first in range(0, count, self.recipe.batch):
+            for name, score in self._score(chosen[first : first + self.recipe.batch], rng).items():
+                scores[f'validation_{name}'].append(score.item())
+        for name in recent[0]:
+            scores[f'training_{name}'] = [row[name] for row in recent]
+        means = {name: float(np.mean(values)) for name, values in scores.items()}
+        progress.curves.append({'step': progress.step, **means})
+        if progress.checks_since_best == 0:
+            progress.best_weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+
+    def _score(self, chosen: Sequence[LazySample], rng: np.random.Generator) -> dict[str, Tensor]:
+        batch = make_batch(self.network, [self._read(sample) for sample in chosen], rng)
+        inputs = [
+            batch[name].contiguous(memory_format=torch.channels_last)
+            for name in self.network.input_names
+        ]
+        device = self.ranks.device.type
+        with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
+            output = self.network(*inputs)
+        return self.network.losses(output.float(), batch)
 
 
-def make_batch(
-    network: Network, samples: Sequence[Sample], rng: np.random.Generator
-) -> dict[str, Tensor]:
-    examples = [network.example(sample, rng) for sample in samples]
-    device = next(network.parameters()).device
-    return {k: torch.from_numpy(np.stack([e[k] for e in examples])).to(device) for k in examples[0]}
+def _has_bfloat16(device: str) -> bool:
+    """Without the instructions it is emulated, and slower than float32."""
+    if device == 'cuda':
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
-@torch.no_grad()
-def validate(network: Network, samples: Sequence[Sample]) -> dict[str, float]:
-    rng = np.random.default_rng(0)
-    batches = (make_batch(network, samples[i : i + 16], rng) for i in range(0, len(samples), 16))
-    scores = [_score(network.eval(), batch) for batch in batches]
-    return {name: float(np.mean([score[name].item() for score in scores])) for name in scores[0]}
-
-
-def load_checkpoint(network: Network, path: Path) -> int:
-    """Restore the weights, and give the step that they had reached."""
-    with np.load(path, allow_pickle=False) as file:
-        network.load_state_dict(
-            {name: torch.from_numpy(file[name]) for name in network.state_dict()}
-        )
-        return int(file['step'])
-
-
-def _save_checkpoint(network: Network, step: int, path: Path) -> None:
-    """The optimisers' momentum is left out: it comes back within a few steps."""
-    weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    with path.with_suffix('.part').open('wb') as file:
-        np.savez(file, step=step, **weights)
-    path.with_suffix('.part').replace(path)
-
-
-def _score(network: Network, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    inputs = [
-        batch[name].contiguous(memory_format=torch.channels_last) for name in network.input_names
-    ]
-    device = inputs[0].device.type
-    # On a processor without bfloat16 instructions it is emulated, and slower than float32.
-    fast = device == 'cuda' or torch.cpu._is_avx512_bf16_supported()
-    with torch.autocast(device, torch.bfloat16, enabled=fast):
-        output = network(*inputs)
-    return network.losses(output.float(), batch)
-
-
-def _optimisers(network: Network, schedule: Schedule) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden convolutions, and Adam for norms, filters and heads."""
+def _optimisers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    """Muon takes the hidden convolutions, and leaves norms, filters and heads to Adam."""
+    if recipe.optimiser == 'adam':
+        return [torch.optim.AdamW(network.parameters(), weight_decay=recipe.weight_decay)]
     matrices = [p for p in network.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if p.ndim != 2]
     return [
         torch.optim.Muon(
-            matrices, weight_decay=schedule.weight_decay, adjust_lr_fn='match_rms_adamw'
+            matrices, weight_decay=recipe.weight_decay, adjust_lr_fn='match_rms_adamw'
         ),
         torch.optim.Adam(others, betas=(0.9, 0.99)),
     ]

@@ -9,17 +9,19 @@ from torch.nn import functional
 from rock_perception.events.stack import CHANNELS, STEPS_PER_EVENT
 from rock_perception.inference.cost_volume import EVIDENCE_CHANNELS
 from rock_perception.inference.stereo import network_inputs
-from rock_perception.learning.samples import JUST_VISIBLE, Sample
-from rock_perception.learning.unet import Convolution, UNet
+from rock_perception.learning.networks import Network
+from rock_perception.learning.networks.unet import Convolution, UNet
+from rock_perception.learning.samples import JUST_VISIBLE, EventSample, filled_out
 
 CROP_PX = (128, 192)
 FILTERS = 8
 FLOOR = 0.003  # keeps ratios of feature power quiet where there are no events
 LOST_PX = 6.0  # beyond this, one wrong match is as bad as another
 MISMATCHED_SHARE = 0.04
+WIDEST_SEARCH_PX = 128
 
 
-class StereoNetwork(nn.Module):
+class StereoNetwork(Network):
     """Refines a coarse match. Gives disparity and the log of its spread, in pixels, at half size.
 
     Both eyes pass through the same learned filters, each of which gives a value and its slope
@@ -28,8 +30,8 @@ class StereoNetwork(nn.Module):
     trust each filter and each neighbour.
     """
 
-    task = 'stereo'
     input_names = ('left', 'aligned_right', 'coarse_px', 'evidence')
+    crops_per_view = 3
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,62 +70,59 @@ class StereoNetwork(nn.Module):
         start_px = functional.interpolate(coarse_px, scale_factor=2.0, mode='bilinear')
         return torch.cat([start_px + step_px, log_spread], 1)
 
-    @staticmethod
-    def example(sample: Sample, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def example(self, sample: EventSample, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """A crop with a shifted right eye, so that disparity cannot be guessed from the left."""
         assert (
             sample.right is not None
             and sample.disparity_px is not None
             and sample.seen_by_both is not None
         )
-        (height, width), (rows, columns) = sample.surface.shape, CROP_PX
+        (height, width), (rows, columns) = np.maximum(sample.surface.shape, CROP_PX), CROP_PX
         top, left_x = rng.integers(height - rows + 1), rng.integers(width - columns + 1)
-        nearest_px = int(sample.disparity_px.min())
-        right_x = int(
-            np.clip(left_x - rng.integers(-8, max(nearest_px - 1, 1)), 0, width - columns)
-        )
+        least_px = int(np.nanmin(sample.disparity_px, initial=WIDEST_SEARCH_PX))
+        right_x = int(np.clip(left_x - rng.integers(-8, max(least_px - 1, 1)), 0, width - columns))
         upright, gain = rng.choice([1, -1]), np.float32(rng.lognormal(0, 0.15))
 
         def crop(image: np.ndarray, x: int) -> np.ndarray:
-            return np.ascontiguousarray(
-                image[..., top : top + rows, x : x + columns][..., ::upright, :]
-            )
+            part = filled_out(image[..., top : top + rows, x : x + columns], CROP_PX)
+            return np.ascontiguousarray(part[..., ::upright, :])
 
         left, right = crop(sample.left, left_x), crop(sample.right, right_x)
         if rng.random() < MISMATCHED_SHARE:
             right = _spoiled(right, rng)
-        true_px = crop(sample.disparity_px, left_x) - np.float32(left_x - right_x)
+        true_px = crop(sample.disparity_px, left_x)
+        measured = true_px > 0
+        true_px = np.where(measured, true_px, least_px) - np.float32(left_x - right_x)
         visible = crop(sample.signal, left_x) >= JUST_VISIBLE / 2
         matchable = visible & crop(sample.seen_by_both, left_x) & (np.arange(columns) >= true_px)
         # Now and then the search stops short, as it does when something comes too near.
-        disparities = max(8, int(np.median(true_px) * rng.uniform(0.85, 4) + rng.uniform(0, 30)))
-        inputs = network_inputs(left, right, min(disparities, 128))
+        usual_px = np.median(true_px[measured]) if measured.any() else least_px
+        disparities = max(8, int(usual_px * rng.uniform(0.85, 4) + rng.uniform(0, 30)))
+        inputs = network_inputs(left, right, min(disparities, WIDEST_SEARCH_PX))
         inputs['left'], inputs['aligned_right'] = (
             gain * inputs['left'],
             gain * inputs['aligned_right'],
         )
         return {
             **inputs,
-            'true_px': true_px,
+            'true_px': true_px.astype(np.float32),
+            'measured': measured.astype(np.float32),
             'matchable': cv2.erode(matchable.view(np.uint8), np.ones((1, 3), np.uint8)).astype(
                 np.float32
             ),
         }
 
-    @staticmethod
-    def losses(output: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def losses(self, output: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         disparity_px, log_spread = functional.interpolate(
             output, scale_factor=2.0, mode='bilinear'
         ).unbind(1)
         error_px, matchable = (disparity_px - batch['true_px']).abs(), batch['matchable']
         # The logarithm spends the network's effort on the many small errors, not the few lost ones.
-        fit = (torch.log1p(error_px / 0.25) * (0.1 + 0.9 * matchable)).mean()
-        laplace = (
-            error_px.detach().clamp(0.01, LOST_PX) * torch.exp(-log_spread.clamp(min=-4))
-            + log_spread
-        ).mean()
+        fit = (torch.log1p(error_px / 0.25) * (0.1 * batch['measured'] + 0.9 * matchable)).mean()
+        surprise = error_px.detach().clamp(0.01, LOST_PX) * torch.exp(-log_spread.clamp(min=-4))
+        laplace = ((surprise + log_spread) * batch['measured']).mean()
         close = ((error_px < 0.25) * matchable).sum() / matchable.sum().clamp(min=1)
-        return {'loss': fit + 0.2 * laplace, 'within_quarter_px': close}
+        return {'loss': fit + 0.2 * laplace, 'accuracy': close}
 
 
 def _smoothed(image: Tensor, size: int = 3) -> Tensor:

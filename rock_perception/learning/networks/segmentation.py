@@ -9,20 +9,19 @@ from torch.nn import functional
 from rock_perception.classes import Surface
 from rock_perception.events.stack import CHANNELS, STEPS_PER_EVENT
 from rock_perception.inference.segmentation import KINDS, OUTPUT_CHANNELS, ROCK, SIGNAL
-from rock_perception.learning.samples import JUST_VISIBLE, Sample
-from rock_perception.learning.unet import Convolution, UNet
+from rock_perception.learning.networks import Network
+from rock_perception.learning.networks.losses import rock_losses, rock_targets
+from rock_perception.learning.networks.unet import Convolution, UNet
+from rock_perception.learning.samples import JUST_VISIBLE, EventSample, window
 
 CROP_PX = 128
 HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0)
-# Rock that touches steel is no use for drilling, so doubt at an edge should fall on its side.
-EDGE_ROCK_WEIGHT = 0.3
 BLINDED_SHARE = 0.05
 
 
-class SegmentationNetwork(nn.Module):
+class SegmentationNetwork(Network):
     """An event stack in; logits out, at half size, in the order that `Segmenter` reads."""
 
-    task = 'segmentation'
     input_names = ('stack',)
 
     def __init__(self) -> None:
@@ -38,48 +37,34 @@ class SegmentationNetwork(nn.Module):
         # Contrast and thresholds vary tenfold between mines and cameras, so compress the counts.
         return self.head(self.unet(self.stem(functional.softsign(stack / self.knee))))
 
-    @staticmethod
-    def example(sample: Sample, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def example(self, sample: EventSample, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """A crop, turned and mirrored at random, with its targets."""
-        top, left = (rng.integers(side - CROP_PX + 1) for side in sample.surface.shape)
-        rows, columns = rng.choice([1, -1], 2)
-        turned = rng.random() < 0.5
-
-        def crop(image: np.ndarray) -> np.ndarray:
-            part = image[..., top : top + CROP_PX, left : left + CROP_PX][..., ::rows, ::columns]
-            return np.ascontiguousarray(part.swapaxes(-1, -2) if turned else part)
-
-        stack, surface, signal = crop(sample.left), crop(sample.surface), crop(sample.signal)
+        cut = window(sample.surface.shape, (CROP_PX, CROP_PX), rng)
+        stack, surface, signal = cut(sample.left), cut(sample.surface), cut(sample.signal)
         if rng.random() < BLINDED_SHARE:
             stack, signal = _blinded(stack, signal, rng)
         # Rock that cannot be seen is taught as not rock, so that every doubt ends on the safe side.
         visible = signal >= JUST_VISIBLE * 0.6
         rock = visible & (surface == Surface.ROCK.value)
-        at_edge = rock & (cv2.dilate(surface, np.ones((3, 3), np.uint8)) > Surface.ROCK.value)
         kind = cv2.dilate(surface * visible, np.ones((2, 2), np.uint8))[1::2, 1::2]
         return {
             'stack': stack * np.float32(rng.lognormal(0, 0.15)),
-            'rock': rock.astype(np.float32),
-            'weight': 1 - at_edge * np.float32(1 - EDGE_ROCK_WEIGHT),
-            'kind': kind.astype(np.int64),
+            **rock_targets(rock, surface, (surface > 0) | ~visible),
+            'kind': kind.astype(np.int64) * sample.simulated,
             'signal': (signal[::2, ::2] >= JUST_VISIBLE).astype(np.float32),
         }
 
-    @staticmethod
-    def losses(logits: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        cross_entropy, weight = functional.binary_cross_entropy_with_logits, batch['weight']
-        rock = functional.pixel_shuffle(logits[:, ROCK], 2)[:, 0]
+    def losses(self, output: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        scores = rock_losses(functional.pixel_shuffle(output[:, ROCK], 2)[:, 0], batch)
         kind = (batch['kind'] - Surface.STRAP.value).clamp(min=-1)
         kind_loss = functional.cross_entropy(
-            logits[:, KINDS], kind, ignore_index=-1, reduction='sum'
+            output[:, KINDS], kind, ignore_index=-1, reduction='sum'
         )
-        loss = (
-            cross_entropy(rock, batch['rock'], weight)
-            + 0.3 * kind_loss / kind.numel()
-            + 0.15 * cross_entropy(logits[:, SIGNAL], batch['signal'])
+        signal_loss = functional.binary_cross_entropy_with_logits(
+            output[:, SIGNAL], batch['signal']
         )
-        right = (rock > 0) == (batch['rock'] > 0)
-        return {'loss': loss, 'accuracy': (right * weight).sum() / weight.sum()}
+        scores['loss'] = scores['loss'] + 0.3 * kind_loss / kind.numel() + 0.15 * signal_loss
+        return scores
 
 
 def _blinded(

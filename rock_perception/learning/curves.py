@@ -1,0 +1,22 @@
+"""A run's loss and accuracy, as a table and as a picture."""
+
+import csv
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+
+def write_curves(rows: list[dict[str, float]], folder: Path) -> None:
+    with (folder / 'curves.csv').open('w', newline='') as file:
+        table = csv.DictWriter(file, rows[0])
+        table.writeheader()
+        table.writerows(rows)
+    figure = Figure(figsize=(9, 3.5), layout='constrained')
+    for axes, name in zip(figure.subplots(1, 2), ('loss', 'accuracy'), strict=True):
+        for split in ('training', 'validation'):
+            values = [row[f'{split}_{name}'] for row in rows]
+            axes.plot([row['step'] for row in rows], values, marker='.', label=split)
+        axes.set(xlabel='step', title=name.capitalize())
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(folder / 'curves.png')

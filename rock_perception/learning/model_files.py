@@ -1,0 +1,81 @@
+"""The ONNX files that the rig runs. They keep torch's names, so training can start from one."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from google.protobuf.message import DecodeError
+from torch import nn
+
+from rock_perception.errors import InputError
+from rock_perception.events.stack import CHANNELS, STACK_LAYOUT
+from rock_perception.inference.model import model_metadata, open_model
+from rock_perception.inference.stereo import network_inputs
+
+OPSET = 17
+TOLERANCE = 2e-3
+TRACED_PX, CHECKED_PX = (64, 96), (128, 160)
+
+
+@torch.no_grad()
+def export(model: nn.Module, task: str, provenance: str, path: Path) -> None:
+    """Write a model for any image size, and check at another size that it answers as torch does."""
+    model, inputs = model.cpu().eval(), _noise_inputs(task, TRACED_PX)
+    sizes = {name: {2: f'{name}_height', 3: f'{name}_width'} for name in (*inputs, 'output')}
+    draft = path.with_suffix('.part')
+    with warnings.catch_warnings():
+        # The tracer is deprecated, but the rig's older ONNX Runtime reads what it writes.
+        warnings.simplefilter('ignore')
+        torch.onnx.export(
+            model, tuple(map(torch.from_numpy, inputs.values())), draft,
+            input_names=list(inputs), output_names=['output'], dynamic_axes=sizes,
+            opset_version=OPSET, dynamo=False, do_constant_folding=False,
+        )  # fmt: skip
+    written = onnx.load_model_from_string(draft.read_bytes())
+    for node in written.graph.node:
+        node.doc_string = ''  # it would hold this computer's paths
+    onnx.helper.set_model_props(written, {**model_metadata(task), 'recipe': provenance})
+    draft.write_bytes(written.SerializeToString())
+    inputs = _noise_inputs(task, CHECKED_PX)
+    (answer,) = open_model(task, str(draft)).run(None, inputs)
+    expected = model(*map(torch.from_numpy, inputs.values())).numpy()
+    np.testing.assert_allclose(answer, expected, atol=TOLERANCE * (1 + abs(expected).max()))
+    draft.replace(path)
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    remedy = 'Start from a model that `train` made for this network, or from scratch.'
+    try:
+        model = onnx.load_model_from_string(path.read_bytes())
+    except DecodeError as error:
+        raise InputError(f'{path} is not an ONNX model. {remedy}') from error
+    stated = {entry.key: entry.value for entry in model.metadata_props}
+    if stated.get('event_stack', STACK_LAYOUT) != STACK_LAYOUT:
+        raise InputError(f'{path} was trained on another kind of event stack. {remedy}')
+    found = {t.name: t for t in model.graph.initializer if t.data_location == t.DEFAULT}
+    # The exporter stores equal weights only once.
+    found |= {
+        node.output[0]: found[node.input[0]]
+        for node in model.graph.node
+        if node.op_type == 'Identity' and node.input[0] in found
+    }
+    for name, weight in network.state_dict().items():
+        if not weight.is_floating_point():
+            continue
+        if name not in found or tuple(found[name].dims) != weight.shape:
+            raise InputError(f'{path} holds another network than the recipe names. {remedy}')
+        weight.copy_(torch.tensor(onnx.numpy_helper.to_array(found[name])))
+
+
+def _noise_inputs(task: str, shape: tuple[int, int]) -> dict[str, np.ndarray]:
+    rng = np.random.default_rng(0)
+    stack = rng.integers(-20, 21, (CHANNELS, *shape), np.int8)
+    if task == 'stereo':
+        inputs = network_inputs(stack, np.roll(stack, -5, axis=2), 16)
+    elif task == 'color':
+        inputs = {'picture': rng.uniform(0, 255, (3, *shape))}
+    else:
+        inputs = {'stack': stack}
+    return {name: value[None].astype(np.float32) for name, value in inputs.items()}
