@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -25,16 +24,14 @@ from rock_perception.datasets.index import (
 )
 from rock_perception.datasets.moments import Moments
 from rock_perception.datasets.splits import assign_splits, split_warnings
-from rock_perception.datasets.writing import write_sample
+from rock_perception.datasets.writing import without_right_view, write_sample
 from rock_perception.errors import InputError
-from rock_perception.events.windows import RATE_HZ, SECOND_NS
+from rock_perception.events.sync import LEAST_OFFSET_NS
+from rock_perception.events.windows import SECOND_NS
 from rock_perception.geometry.rig import Rig
 from rock_perception.output_folder import output_folder
 from rock_perception.recordings.opening import open_recording
-from rock_perception.recordings.recording import Recording
 from rock_perception.replay.ordered_pool import run_in_order
-
-OPENING_TICKS = 10 * RATE_HZ  # a clock offset that shows this soon was there from the start
 
 
 def cut_dataset(
@@ -76,14 +73,9 @@ def cut_dataset(
     return description
 
 
-@dataclass
 class _Cutter:
-    folder: Path
-    config: Config
-    rig: Rig | None
-    options: CutOptions
-
-    def __post_init__(self) -> None:
+    def __init__(self, folder: Path, config: Config, rig: Rig | None, options: CutOptions) -> None:
+        self.folder, self.config, self.rig, self.options = folder, config, rig, options
         self.entries: list[Entry] = []
         self.recordings: list[RecordingNotes] = []
         self.warnings: list[str] = []
@@ -91,25 +83,36 @@ class _Cutter:
     def add(
         self, path: Path, stretches: Sequence[Stretch], progress: Callable[[float], object]
     ) -> None:
-        text = as_text(path.resolve())
+        text, lidar_offset_ns = (
+            as_text(path.resolve()),
+            round(self.options.lidar_offset_s * SECOND_NS),
+        )
         with open_recording(path, self.config.topics) as source:
-            cut = partial(self._cut, source, text, stretches, progress)
-            chooser, entries = cut(right_offset_ns=0)
-            if _found_an_early_offset(chooser.moments):
-                # The right views so far show another moment than the left ones.
-                self._remove(entries)
-                chooser, entries = cut(right_offset_ns=chooser.moments.accumulator.right_offset_ns)
-        moments, sources = chooser.moments, source.sources
-        notes = [*sources.warnings, *findings(chooser, entries, 'right' in sources.names)]
-        self.warnings += [f'{as_text(path)}: {note}' for note in dict.fromkeys(notes)]
+            moments = Moments(source, self.config, self.rig, lidar_offset_ns, progress)
+            chooser = Chooser(moments, stretches, self.options, self.config.lidar)
+            with closing(run_in_order(self._jobs(text, chooser))) as written:
+                entries = list(written)
+        # Nothing says for how long before a correction the right camera's clock was wrong.
+        offset_ns = moments.accumulator.right_offset_ns
+        entries = [
+            without_right_view(self.folder, entry)
+            if abs(entry.right_offset_ns - offset_ns) > LEAST_OFFSET_NS
+            else entry
+            for entry in entries
+        ]
+        notes = [
+            *source.sources.warnings,
+            *findings(chooser, entries, 'right' in source.sources.names),
+        ]
+        self.warnings += [f'{as_text(path)}: {note}' for note in notes]
         self.entries += entries
         self.recordings.append(
             RecordingNotes(
                 path=text,
                 id=moments.id,
-                topics=dict(sources.names.items()),
+                topics=dict(source.sources.names.items()),
                 duration_s=round(moments.time_s, 3),
-                right_offset_ns=moments.accumulator.right_offset_ns,
+                right_offset_ns=offset_ns,
                 samples=len(entries),
                 skipped=chooser.skipped,
             )
@@ -128,42 +131,15 @@ class _Cutter:
             config=self.config,
         )
 
-    def _cut(
-        self, source: Recording, path: str, stretches: Sequence[Stretch],
-        progress: Callable[[float], object], right_offset_ns: int,
-    ) -> tuple[Chooser, list[Entry]]:  # fmt: skip
-        """To the end, or until it is worth starting again with a known clock offset."""
-        lidar_offset_ns = round(self.options.lidar_offset_s * SECOND_NS)
-        moments = Moments(source, self.config, self.rig, lidar_offset_ns, right_offset_ns)
-        chooser = Chooser(moments, stretches, self.options, self.config.lidar)
-
-        def jobs() -> Iterator[Callable[[], Entry]]:
-            for choice in chooser:
-                if not right_offset_ns and _found_an_early_offset(moments):
-                    return
-                self._refuse_a_copy(path, moments.id)
-                progress(source.share_read)
-                yield partial(write_sample, self.folder, path, choice)
-
-        with closing(run_in_order(jobs())) as entries:
-            return chooser, list(entries)
-
-    def _refuse_a_copy(self, path: str, recording_id: str) -> None:
-        for other in self.recordings:
-            if other.id == recording_id:
+    def _jobs(self, path: str, chooser: Chooser) -> Iterator[Callable[[], Entry]]:
+        earlier = {notes.id: notes.path for notes in self.recordings}
+        for choice in chooser:
+            if original := earlier.get(chooser.moments.id):
                 raise InputError(
-                    f'{path} starts with the same events as {other.path}. A copy could put one '
+                    f'{path} starts with the same events as {original}. A copy could put one '
                     'place in two splits, so give only one of them.'
                 )
-
-    def _remove(self, entries: Iterable[Entry]) -> None:
-        names = {entry.name for entry in entries}
-        for path in [path for path in self.folder.rglob('*.*') if path.stem in names]:
-            path.unlink()
-
-
-def _found_an_early_offset(moments: Moments) -> bool:
-    return 0 < moments.ticks_before_offset <= OPENING_TICKS
+            yield partial(write_sample, self.folder, path, choice)
 
 
 def _part_done(progress: Callable[[float], object], index: int, parts: int, share: float) -> None:

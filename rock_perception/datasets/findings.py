@@ -22,13 +22,16 @@ def findings(chooser: Chooser, entries: Sequence[Entry], has_two_cameras: bool) 
                 "were logged with them. Put the L515 on the host's clock, or state its exact lead "
                 'with --lidar-offset.'
             )
+    usable = len(entries) + skipped['too soon'] + skipped['near-duplicate']
     for reason, count in skipped.items():
-        if not entries or (REMEDIES[reason] and count > len(entries)):
+        if not entries or (REMEDIES[reason] and count > usable):
             yield f'Moments skipped as "{reason}": {count}. {REMEDIES[reason]}'.strip()
     if not (entries or skipped or moments.stray_frames):
         yield 'No L515 image has events of the same moment. Check that both were sending.'
     if entries and moments.anchor != 'color':
         yield 'It has no colour images, so only masks drawn on its event images can label it.'
-    if has_two_cameras and entries and not any(entry.baseline_m for entry in entries):
-        why = moments.known.stereo().why_no_depth or 'Check that camera, and the sync cable.'
-        yield f'No sample has a right view. {why}'
+    if has_two_cameras and (lacking := sum(not entry.baseline_m for entry in entries)):
+        why = moments.known.stereo().why_no_depth or (
+            'That camera was silent, out of step or out of line. `process` tells which.'
+        )
+        yield f'{lacking} of its {len(entries)} samples have no right view. {why}'

@@ -82,6 +82,7 @@ class Entry(Section):
     stamp_ns: int  # the event tick
     left_camera: Camera  # rectified; the right one is the same
     baseline_m: float = Field(ge=0)  # 0 without a right view
+    right_offset_ns: int = 0  # how far the right camera's clock was taken to be ahead
     color: ColorView | None = None
     lidar_stamp_ns: int | None = None  # on the event cameras' clock
     bridged: bool = False  # poses carried the L515's frames to the tick

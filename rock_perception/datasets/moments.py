@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,7 +58,7 @@ class Moments:
 
     def __init__(
         self, recording: Recording, config: Config, rig: Rig | None, lidar_offset_ns: int,
-        right_offset_ns: int,
+        progress: Callable[[float], object],
     ) -> None:  # fmt: skip
         self._recording, self._lidar_offset_ns = recording, lidar_offset_ns
         self._max_skew_ns = round(config.lidar.max_skew_s * SECOND_NS)
@@ -66,10 +66,9 @@ class Moments:
         self.known = self.calibration.known
         self.poses = RecentPoses(config.frames.odom, self.known.rig_links)
         self.accumulator = EventAccumulator(config.events)
-        self.accumulator.right_offset_ns = right_offset_ns
+        self._progress = progress
         self.anchor = next((sensor for sensor in L515 if sensor in recording.sources.names), None)
         self.id, self.ticks, self.time_s = '', 0, 0.0
-        self.ticks_before_offset = 0  # when the right camera's clock was first corrected
         self.faults: dict[str, str] = {}  # the first of each source
         self.frames, self.stray_frames = Counter[SensorName](), Counter[SensorName]()
         self.stray_lead_ns = 0  # how far the last stray frame's stamp was ahead of the events
@@ -84,6 +83,7 @@ class Moments:
             for frame in self._take(item):
                 self._waiting.append(self._moment(frame))
                 yield from self._release(WAIT_TICKS)
+                self._progress(self._recording.share_read)
         self._waiting.extend(map(self._moment, self.accumulator.flush()))
         yield from self._release(0)
 
@@ -147,8 +147,6 @@ class Moments:
             self._fed_ticks[side] = self._fed_ticks[side] + 1 if unbroken else 0
         self.time_s += (step_ns if step_ns >= 0 else TICK_NS) / SECOND_NS
         self.ticks, self._tick_ns = self.ticks + 1, frame.stamp_ns
-        if frame.right_offset_ns and not self.ticks_before_offset:
-            self.ticks_before_offset = self.ticks
         filled = {side for side in SIDES if self._fed_ticks[side] >= FILLING_TICKS}
         return Moment(frame, self.time_s, filled)
 

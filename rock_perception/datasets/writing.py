@@ -32,6 +32,7 @@ def write_sample(folder: Path, recording: str, choice: Choice) -> Entry:
         stamp_ns=choice.frame.stamp_ns,
         left_camera=pair.left.camera,
         baseline_m=pair.baseline_m if choice.has_right else 0,
+        right_offset_ns=choice.frame.right_offset_ns,
         color=ColorView(
             stamp_ns=color.stamp_ns,
             camera=color.camera,
@@ -41,6 +42,12 @@ def write_sample(folder: Path, recording: str, choice: Choice) -> Entry:
         bridged=any(placed.bridged for placed in (color, depth) if placed),
         checksum=checksum.hexdigest()[:16],
     )  # fmt: skip
+
+
+def without_right_view(folder: Path, entry: Entry) -> Entry:
+    for path in folder.glob(f'right/*/{entry.name}.*'):
+        path.unlink()
+    return entry.model_copy(update={'baseline_m': 0.0})
 
 
 def _view(choice: Choice, side: Side) -> dict[str, np.ndarray]:

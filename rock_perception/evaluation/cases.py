@@ -23,7 +23,7 @@ LEAST_DEPTH_SPAN_M = 0.1
 # In the order of the kinds in `_mask_errors` and `_depth_errors`.
 MASK_KEY = {
     'Unlabelled': '#202020', 'Rock, right': '#e4e8eb', 'Not rock, right': '#9aa4ad',
-    'Rock, left unknown': '#56b4e9', 'Rock, called not rock': '#0038b2',
+    'Rock, left unknown': '#56b4e9', 'Rock, called not rock': '#7b3294',
     'Not rock, called rock': '#d55e00',
 }  # fmt: skip
 DEPTH_KEY = {

@@ -91,16 +91,17 @@ class DepthTally:
         steps = np.minimum(np.log1p(error_m / ERROR_KNEE_M) / ERROR_STEP, ERROR_STEPS).astype(int)
         self._errors += np.bincount(steps, minlength=len(self._errors))
         squares_m2 = float(np.square(error_m).sum())
-        self._sums.update(
-            pixels=pixels,
-            close=int(within_one_pixel(depth_m, true_m, focal_baseline).sum()),
-            gross=int((error_m > GROSS_SHARE * true_m).sum()),
-            errors_m=float(error_m.sum()),
-            signed_m=float((depth_m - true_m).sum()),
-            squares_m2=squares_m2,
-            norms_m=math.sqrt(squares_m2),
-            images=int(both.any()),
-        )
+        sums: dict = {
+            'pixels': pixels,
+            'close': int(within_one_pixel(depth_m, true_m, focal_baseline).sum()),
+            'gross': int((error_m > GROSS_SHARE * true_m).sum()),
+            'errors_m': float(error_m.sum()),
+            'signed_m': float((depth_m - true_m).sum()),
+            'squares_m2': squares_m2,
+            'norms_m': math.sqrt(squares_m2),
+            'images': int(both.any()),
+        }
+        self._sums.update(sums)
 
     def include(self, other: 'DepthTally') -> None:
         self._errors += other._errors
