@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -23,9 +23,22 @@ MAX_VALUES = 10_000  # with every alias written out
 MAX_ERRORS_SHOWN = 10
 
 
+class _Constructor(SafeConstructor):
+    """OpenCV tags its matrices, which are plain mappings all the same."""
+
+
+for _tag in 'opencv-matrix', 'opencv-nd-matrix':
+    _Constructor.add_constructor(f'tag:yaml.org,2002:{_tag}', SafeConstructor.construct_yaml_map)
+
+
 def load_yaml_model(path: Path, model: type[Model]) -> Model:
     """Read a file, or raise an InputError with one line for each thing that is wrong in it."""
-    return checked(_as_meant(_read(path), model), model, str(path))
+    return checked_as_typed(read_yaml(path), model, str(path))
+
+
+def checked_as_typed(content: Any, model: type[Model], source: str) -> Model:
+    """For what `read_yaml` gave."""
+    return checked(_as_meant(content, model), model, source)
 
 
 def checked(content: Any, model: type[Model], source: str) -> Model:
@@ -49,16 +62,22 @@ def explain(error: ValidationError, model: type[BaseModel], source: str) -> str:
     return '\n'.join(lines)
 
 
-def _read(path: Path) -> Any:
+def read_small_file(path: Path) -> bytes:
     try:
         with Path(path).open('rb') as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(f'{path}: {error.strerror}. Give a YAML file that can be read.') from error
+        raise InputError(f'{path}: {error.strerror}. Give a file that can be read.') from error
     if len(data) > MAX_BYTES:
         raise InputError(f'{path}: larger than {MAX_BYTES // 1024} KiB. Is it the right file?')
+    return data
+
+
+def read_yaml(path: Path) -> Any:
+    """JSON is YAML too. So is OpenCV's dialect, but for its first line."""
+    data = read_small_file(path).replace(b'%YAML:1.0', b'', 1)
     parser = YAML(typ='safe', pure=True)
-    parser.max_depth = MAX_DEPTH
+    parser.Constructor, parser.max_depth = _Constructor, MAX_DEPTH
     try:
         root = parser.compose(data)
         if root is None:

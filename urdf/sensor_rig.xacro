@@ -12,7 +12,10 @@
     <xacro:property name="sensors" value="${rig['sensors']}"/>
     <xacro:property name="rig_link" value="${prefix}${rig['frame']}"/>
 
-    <link name="${rig_link}"/>
+    <!-- With no known centre, the rig's frame is the left camera's, and that makes the link. -->
+    <xacro:unless value="${rig['frame'] == sensors['left']['frame']}">
+      <link name="${rig_link}"/>
+    </xacro:unless>
     <xacro:if value="${parent != ''}">
       <joint name="${rig_link}_joint" type="fixed">
         <parent link="${parent}"/>
@@ -40,6 +43,8 @@
           <material name="rig_sensor"><color rgba="0.3 0.3 0.35 1"/></material>
         </visual>
       </link>
+    </xacro:if>
+    <xacro:if value="${sensor is not None and prefix + sensor['frame'] != rig_link}">
       <joint name="${prefix}${sensor['frame']}_joint" type="fixed">
         <parent link="${rig_link}"/>
         <child link="${prefix}${sensor['frame']}"/>

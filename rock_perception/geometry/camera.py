@@ -46,15 +46,24 @@ class Camera:
     @cached_property
     def rays(self) -> np.ndarray:
         """Each pixel's direction, scaled to z = 1, as (height, width, 3) float32."""
-        pixels = np.mgrid[: self.width, : self.height].T.reshape(-1, 1, 2).astype(float)
+        return self.rays_at(np.mgrid[: self.width, : self.height].T).astype(np.float32)
+
+    def rays_at(self, pixels: np.ndarray) -> np.ndarray:
+        """The directions of (..., 2) pixels, scaled to z = 1, as (..., 3)."""
+        listed = np.ascontiguousarray(pixels, float).reshape(-1, 1, 2)
         lens = self.matrix, np.array(self.distortion)
         if self.model == 'equidistant':
-            xy = cv2.fisheye.undistortPoints(pixels, *lens)
+            xy = cv2.fisheye.undistortPoints(listed, *lens)
         else:
-            xy = cv2.undistortImagePoints(pixels, *lens, None, _UNTIL_EXACT)
+            xy = cv2.undistortImagePoints(listed, *lens, None, _UNTIL_EXACT)
             xy = (xy - (self.cx, self.cy)) / (self.fx, self.fy)
-        xy = xy.reshape(self.height, self.width, 2)
-        return np.dstack([xy, np.ones(xy.shape[:2])]).astype(np.float32)
+        return np.concatenate([xy.reshape(pixels.shape), np.ones((*pixels.shape[:-1], 1))], -1)
+
+    def project_unclipped(self, points: np.ndarray) -> np.ndarray:
+        """The lens's formula alone, which stays smooth beyond the image, as a fit needs."""
+        x, y, z = np.moveaxis(points, -1, 0)
+        x, y = self._distort(x / z, y / z)
+        return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], -1)
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """The pixels of (..., 3) points, as (..., 2) float32; -1 where the camera cannot see."""

@@ -27,7 +27,7 @@ class KnownCalibration:
     """Gathers lenses and transforms in any order. A rig file wins over both."""
 
     def __init__(self, frames: FramesConfig, lookup: Lookup, rig: Rig | None = None) -> None:
-        self._frames, self._lookup, self._rig = frames, lookup, rig
+        self._frames, self._lookup, self._rig = frames, lookup, rig and rig.with_frames(frames)
         self._cameras: dict[SensorName, Camera] = {}
         self._rejections: dict[SensorName, str] = {}
         self._stated_frames: dict[SensorName, str] = {}
@@ -59,7 +59,12 @@ class KnownCalibration:
         if self._rig is None:
             return []
         parent, sensors = self._frames.prefix + self._rig.frame, self._rig.sensors
-        return [Link(parent, self.frame(name), s.rig_from_optical) for name, s in sensors.items()]
+        links = [Link(parent, self.frame(name), s.rig_from_optical) for name, s in sensors.items()]
+        return [link for link in links if link.child != parent]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._rig.notes if self._rig else ()
 
     def rectified_link(self, rectification: Rectification) -> Link:
         left_from_rectified = rectification.left.optical_from_rectified
@@ -122,6 +127,7 @@ class KnownCalibration:
         why_no_depth = ''
         try:
             left = self.camera('left')
+            self._check_no_lone_camera()
             right = self.camera('right')
             left_from_right = self.transform('left', 'right')
         except InputError as error:
@@ -132,6 +138,12 @@ class KnownCalibration:
         if basis != self._basis:
             self._basis, self._stereo = basis, _rectify(left, right, left_from_right)
         return StereoGeometry(self._stereo.rectification, why_no_depth or self._stereo.why_no_depth)
+
+    def _check_no_lone_camera(self) -> None:
+        """A lens that is placed nowhere may be the other camera's, so it is paired with none."""
+        rig = self._rig
+        if rig and not rig.has_centre and not {'left', 'right'} <= rig.sensors.keys():
+            raise InputError('The calibration holds one event camera. Give one that holds both.')
 
 
 def _rectify(

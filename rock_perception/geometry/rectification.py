@@ -44,21 +44,10 @@ def rectify_single(left: Camera) -> Rectification:
 
 def rectify_pair(left: Camera, right: Camera, left_from_right: np.ndarray) -> Rectification:
     """Turn both cameras so that a point lies on one row in both, with no disparity at infinity."""
+    check_pair(left_from_right)
     offset_m, turn = left_from_right[:3, 3], left_from_right[:3, :3]
     baseline_m = float(np.linalg.norm(offset_m))
-    least_cosine = np.cos(np.radians(MAX_TURN_DEG))
-    if not BASELINE_LIMITS_M[0] <= baseline_m <= BASELINE_LIMITS_M[1]:
-        raise InputError(
-            f'The calibration puts the cameras {baseline_m:.4g} m apart. '
-            'Check that it gives their positions in metres.'
-        )
     along = offset_m / baseline_m
-    if not (along[0] >= least_cosine and turn[2, 2] >= least_cosine):
-        raise InputError(
-            f'The calibration puts the right camera at {np.round(offset_m, 3)} m in the left '
-            'optical frame, or turns it away. Check that the cameras are not swapped, '
-            'and that both frames are optical frames.'
-        )
     down = np.cross((0, 0, 1) + turn[:, 2], along)
     down /= np.linalg.norm(down)
     rectified_from_left = np.array([along, down, np.cross(along, down)])
@@ -68,6 +57,23 @@ def rectify_pair(left: Camera, right: Camera, left_from_right: np.ndarray) -> Re
         _view(right, camera, rectified_from_left @ turn),
         baseline_m,
     )
+
+
+def check_pair(left_from_right: np.ndarray) -> None:
+    offset_m, turn = left_from_right[:3, 3], left_from_right[:3, :3]
+    baseline_m = float(np.linalg.norm(offset_m))
+    least_cosine = np.cos(np.radians(MAX_TURN_DEG))
+    if not BASELINE_LIMITS_M[0] <= baseline_m <= BASELINE_LIMITS_M[1]:
+        raise InputError(
+            f'The calibration puts the cameras {baseline_m:.4g} m apart. '
+            'Check that it gives their positions in metres.'
+        )
+    if not (offset_m[0] / baseline_m >= least_cosine and turn[2, 2] >= least_cosine):
+        raise InputError(
+            f'The calibration puts the right camera at {np.round(offset_m, 3)} m in the left '
+            'optical frame, or turns it away. Check that the cameras are not swapped, '
+            'and that both frames are optical frames.'
+        )
 
 
 def _pinhole(*sensors: tuple[Camera, np.ndarray]) -> Camera:

@@ -7,16 +7,20 @@ from typing import Any
 import cv2
 import numpy as np
 import yaml
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from rock_perception.config import Section
+from rock_perception.config import FramesConfig, Section
 from rock_perception.errors import InputError
+from rock_perception.geometry.calibration_files.documents import read_documents
+from rock_perception.geometry.calibration_files.formats import foreign_rig
+from rock_perception.geometry.calibration_files.pairs import AS_STATED, Corrections
 from rock_perception.geometry.camera import COEFFICIENTS, Camera, LensModel
 from rock_perception.geometry.rig import Rig, Sensor
-from rock_perception.yaml_files import explain, load_yaml_model
+from rock_perception.geometry.stated_lens import MAX_SIDE_PX, refuse_invented
+from rock_perception.geometry.transforms import rigid_motion
+from rock_perception.yaml_files import checked, checked_as_typed
 
 VERSION = 1
-MAX_SIDE_PX = 4096
 MAX_OFFSET_M = 10.0
 FRAME_NAME = r'^[A-Za-z0-9_][A-Za-z0-9_./-]*$'
 HEADER = """\
@@ -27,6 +31,7 @@ HEADER = """\
 
 class _SensorEntry(Section):
     frame: str = Field(pattern=FRAME_NAME)
+    name: str | None = None
     xyz_m: tuple[float, ...]
     rpy_rad: tuple[float, ...]
     width: int = Field(ge=2, le=MAX_SIDE_PX)
@@ -76,6 +81,21 @@ class _SensorEntry(Section):
             )
         return values
 
+    @property
+    def camera(self) -> Camera:
+        return Camera(
+            self.width, self.height, self.fx, self.fy, self.cx, self.cy,
+            self.distortion_model, self.distortion,
+        )  # fmt: skip
+
+    @model_validator(mode='after')
+    def _was_measured(self) -> '_SensorEntry':
+        try:
+            refuse_invented(self.camera)
+        except InputError as error:
+            raise ValueError(f'{error}. Calibrate the camera.') from error
+        return self
+
 
 class _Sensors(Section):
     left: _SensorEntry
@@ -105,6 +125,13 @@ class _RigFile(Section):
     def _frames_differ(self) -> '_RigFile':
         owners = {self.frame: 'the rig'}
         for name, entry in self.sensors:
+            # With no known centre, poses are given in the left camera's frame.
+            if (
+                name == 'left'
+                and entry.frame == self.frame
+                and not any(entry.xyz_m + entry.rpy_rad)
+            ):
+                continue
             # Depth that is aligned to colour rightly shares that camera's frame, and its pose.
             if entry and name == 'depth' and _same_place(entry, self.sensors.color):
                 continue
@@ -116,21 +143,24 @@ class _RigFile(Section):
         return self
 
 
-def load_rig(path: Path) -> Rig:
-    content = load_yaml_model(path, _RigFile)
+def load_rig(path: Path, corrections: Corrections = AS_STATED) -> Rig:
+    """Read a rig file, or any other calibration that docs/rig-file.md lists."""
+    documents = read_documents(Path(path))
+    if rig := foreign_rig(documents, corrections):
+        return rig
+    if corrections != AS_STATED:
+        raise InputError(f'{path} is a rig file, which needs no corrections. Edit it instead.')
+    content = checked_as_typed(documents[0].content, _RigFile, str(documents[0].path))
     sensors: dict[Any, Sensor] = {name: _sensor(entry) for name, entry in content.sensors if entry}
     return Rig(content.frame, sensors)
 
 
 def save_rig(rig: Rig, path: Path, *, overwrite: bool = False) -> None:
     """Write a file that `load_rig` accepts, or raise an InputError and write nothing."""
+    rig = rig.with_frames(FramesConfig())
     sensors = {name: _entry(name, sensor) for name, sensor in rig.sensors.items()}
-    try:
-        content = _RigFile.model_validate(
-            {'version': VERSION, 'frame': rig.frame, 'sensors': sensors}
-        )
-    except ValidationError as error:
-        raise InputError(explain(error, _RigFile, f'Cannot save {path}')) from error
+    stated = {'version': VERSION, 'frame': rig.frame, 'sensors': sensors}
+    content = checked(stated, _RigFile, f'Cannot save {path}')
     # xacro reads with PyYAML, which takes 1e-05 for text; what PyYAML writes suits both readers.
     text = yaml.safe_dump(
         content.model_dump(mode='json', exclude_none=True),
@@ -162,14 +192,8 @@ def _same_place(a: _SensorEntry, b: _SensorEntry | None) -> bool:
 
 
 def _sensor(entry: _SensorEntry) -> Sensor:
-    rig_from_optical = np.eye(4)
-    rig_from_optical[:3, :3] = rotation_from_rpy(*entry.rpy_rad)
-    rig_from_optical[:3, 3] = entry.xyz_m
-    camera = Camera(
-        entry.width, entry.height, entry.fx, entry.fy, entry.cx, entry.cy,
-        entry.distortion_model, entry.distortion,
-    )  # fmt: skip
-    return Sensor(entry.frame, camera, rig_from_optical)
+    rig_from_optical = rigid_motion(rotation_from_rpy(*entry.rpy_rad), np.array(entry.xyz_m))
+    return Sensor(entry.frame, entry.camera, rig_from_optical, entry.name or '')
 
 
 def _entry(name: str, sensor: Sensor) -> dict[str, Any]:
@@ -181,6 +205,7 @@ def _entry(name: str, sensor: Sensor) -> dict[str, Any]:
         )
     return {
         'frame': sensor.frame,
+        'name': sensor.name or None,
         'xyz_m': _tidy(sensor.rig_from_optical[:3, 3]),
         'rpy_rad': _tidy(rpy_rad),
         **{key: getattr(camera, key) for key in ('width', 'height', 'fx', 'fy', 'cx', 'cy')},

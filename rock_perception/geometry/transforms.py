@@ -5,6 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 
+def rigid_motion(rotation: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """As a 4x4 matrix."""
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation, shift
+    return matrix
+
+
+def moved(points: np.ndarray, target_from_source: np.ndarray) -> np.ndarray:
+    """(..., 3) points of the source frame, in the target frame."""
+    return points @ target_from_source[:3, :3].T + target_from_source[:3, 3]
+
+
 @dataclass(frozen=True, eq=False)
 class Link:
     """One edge of a TF tree."""

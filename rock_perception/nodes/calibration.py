@@ -44,7 +44,8 @@ class LiveCalibration:
         pair = self.stereo.rectification
         if pair is None or self.stereo.why_no_depth:
             return Status(Level.ERROR, f'There is no depth. {self.stereo.why_no_depth}')
-        return Status(Level.OK, f'A stereo pair, {1000 * pair.baseline_m:.1f} mm apart.')
+        found = f'A stereo pair, {1000 * pair.baseline_m:.1f} mm apart.'
+        return Status(Level.OK, ' '.join([found, *self.known.notes]))
 
     def lidar_status(self, *sensors: SensorName) -> Status:
         try:

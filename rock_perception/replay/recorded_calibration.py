@@ -1,5 +1,6 @@
 """A recording's calibration and TF tree, and their way into the output bag."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +10,7 @@ import numpy as np
 
 from rock_perception.config import FramesConfig
 from rock_perception.errors import InputError
+from rock_perception.events.packet import SIDES
 from rock_perception.geometry.known_calibration import KnownCalibration
 from rock_perception.geometry.rectification import Rectification
 from rock_perception.geometry.rig import Rig, SensorName
@@ -26,11 +28,16 @@ from rock_perception.recordings.recording import Recording, SensorInfo, Transfor
 
 GREATEST_DISAGREEMENT = 0.02
 
+_DEVICE_NAME = re.compile(r'(DAVIS|DVX)\w*_\w+')
+
 
 class RecordedCalibration:
     """The rig file's links win over static ones, and those over ones on /tf."""
 
     def __init__(self, recording: Recording, frames: FramesConfig, rig: Rig | None) -> None:
+        rig, self._sources = rig and rig.with_frames(frames), recording.sources.names
+        if rig:
+            _refuse_swapped_names(rig, self._sources)
         if recording.sources.right_stands_in:
             frames, rig = frames.model_copy(update={'left': frames.right}), _right_as_left(rig)
         self._odom, self._tree = frames.odom, FrameTree()
@@ -60,7 +67,10 @@ class RecordedCalibration:
                 self._tree.add(link_of(stamped))
 
     def disagreements(self) -> Iterator[str]:
-        """Where the rig file contradicts the recording."""
+        """Where the rig file contradicts the recording, and what was assumed in reading it."""
+        yield from self.known.notes
+        yield from self._other_devices()
+        yield from self._swapped_lenses()
         used, recorded = _figures(self.known), _figures(self._own)
         for name in used if self._rig else ():
             value, unit = used[name]
@@ -85,6 +95,27 @@ class RecordedCalibration:
         if kept := [stamped for stamped in message.transforms if _child_of(stamped) not in fixed]:
             data = serialize(replace(message, transforms=kept))
             bag.write(TF_TOPIC, TF_MESSAGE, stamp_ns_of(kept[0]), data)
+
+    def _other_devices(self) -> Iterator[str]:
+        for side, sensor in self._rig.sensors.items() if self._rig else ():
+            names = sensor.name, self._sources.get(side, '')
+            if names[0] != names[1] and all(map(_DEVICE_NAME.fullmatch, names)):
+                yield (
+                    f"The calibration's {side} camera is {names[0]}, but the recording's is "
+                    f"{names[1]}. The calibration was used: check that it is this rig's."
+                )
+
+    def _swapped_lenses(self) -> Iterator[str]:
+        with suppress(InputError):
+            used, recorded = (
+                np.array([source.camera(side).matrix for side in SIDES])
+                for source in (self.known, self._own)
+            )
+            if np.abs(used - recorded[::-1]).max() < np.abs(used - recorded).max() / 4:
+                yield (
+                    "The calibration's left lens is the right one of the recording's CameraInfo, "
+                    'and its right the left. The calibration was used: check for swapped cameras.'
+                )
 
     def _is_first_pose(self, stamped: Any, tree: FrameTree) -> bool:
         """The rig is rigid, so one value will do. Its pose in odom is no part of it."""
@@ -125,6 +156,19 @@ def _child_of(stamped: Any) -> str:
     return stamped.child_frame_id.lstrip('/')
 
 
+def _refuse_swapped_names(rig: Rig, sources: dict[SensorName, str]) -> None:
+    def is_called(side: SensorName, source: str) -> bool:
+        name = rig.sensors[side].name if side in rig.sensors else ''
+        return bool(name) and f'{source}/'.startswith(f'{name}/')
+
+    left, right = sources['left'], sources.get('right', '')
+    if is_called('right', left) and is_called('left', right) and not is_called('left', left):
+        raise InputError(
+            f'The cameras are swapped: {left} is taken as the left one, but the calibration has it '
+            f'on the right. Set topics.left_events to {right} in a configuration file.'
+        )
+
+
 def _right_as_left(rig: Rig | None) -> Rig | None:
     if rig is None:
         return None
@@ -132,4 +176,4 @@ def _right_as_left(rig: Rig | None) -> Rig | None:
     sensors.pop('left', None)
     if 'right' in sensors:
         sensors['left'] = sensors.pop('right')
-    return Rig(rig.frame, sensors)
+    return replace(rig, sensors=sensors)

@@ -1,0 +1,1 @@
+"""Other programs' calibration files, in and out. See docs/rig-file.md."""
