@@ -5,6 +5,7 @@ from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,10 +15,19 @@ MOST_AT_ONCE = 500_000  # unknowns, which take about a kilobyte each
 OVERLAP_ROWS = 48
 STRIP_ROWS = 24
 REACH_PX = 2  # of one pixel's row of the Laplacian
-TOLERANCE = 1e-4  # a threshold follows, so more digits would be wasted
-DISCARD = 1e-3
-SHIFTS = [1e-4, 3e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]
 MOST_FILL = 200  # entries of the preconditioner for each unknown
+
+
+class Effort(NamedTuple):
+    """A threshold follows, so pymatting's seven digits would be wasted."""
+
+    tolerance: float
+    discard: float  # smaller entries are left out of the preconditioner
+    shifts: tuple[float, ...]  # tried in turn, until it is positive definite
+
+
+THOROUGH = Effort(1e-4, 1e-3, (1e-4, 3e-3, 0.01, 0.1, 1.0, 10.0, 100.0))
+POLISH = Effort(1e-3, 0.03, (0.1, 1.0, 10.0, 100.0))  # for a guess that lacks only fine detail
 
 
 def _part_of_pymatting(part: str) -> ModuleType:
@@ -41,7 +51,7 @@ ichol = _part_of_pymatting('preconditioner.ichol').ichol
 cg = _part_of_pymatting('solver.cg').cg
 
 
-def solve(rgb: np.ndarray, alpha: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+def solve(rgb: np.ndarray, alpha: np.ndarray, unknown: np.ndarray, effort: Effort) -> np.ndarray:
     """`alpha` with its unknown pixels solved. What it holds there is the first guess."""
     alpha, above = alpha.copy(), np.cumsum(unknown.sum(axis=1))
     cuts = np.searchsorted(above, range(MOST_AT_ONCE, above[-1], MOST_AT_ONCE))
@@ -50,17 +60,17 @@ def solve(rgb: np.ndarray, alpha: np.ndarray, unknown: np.ndarray) -> np.ndarray
         rows = slice(max(top - OVERLAP_ROWS, 0), bottom + OVERLAP_ROWS)
         slab[rows] = unknown[rows]
         if slab.any():
-            alpha[slab] = _solved(rgb, alpha, slab).clip(0, 1)
+            alpha[slab] = _solved(rgb, alpha, slab, effort).clip(0, 1)
     return alpha
 
 
-def _solved(rgb: np.ndarray, alpha: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+def _solved(rgb: np.ndarray, alpha: np.ndarray, unknown: np.ndarray, effort: Effort) -> np.ndarray:
     rows = _laplacian_rows(rgb, unknown)
     pull = -(rows @ np.where(unknown, 0.0, alpha).ravel())
     system = rows[:, np.flatnonzero(unknown)]
-    preconditioner = ichol(system, DISCARD, SHIFTS, max_nnz=MOST_FILL * len(pull))
+    preconditioner = ichol(system, effort.discard, effort.shifts, max_nnz=MOST_FILL * len(pull))
     guess = alpha[unknown].astype(float)
-    return cg(system, pull, guess, atol=1e-9, rtol=TOLERANCE, M=preconditioner)
+    return cg(system, pull, guess, atol=1e-9, rtol=effort.tolerance, M=preconditioner)
 
 
 def _laplacian_rows(rgb: np.ndarray, unknown: np.ndarray) -> sparse.csr_matrix:

@@ -75,7 +75,7 @@ def label_folder(
     labeller = _Labeller(masks, ContactSheet(out), threshold)
     masks.mkdir(exist_ok=True)
     if proposer:  # said first, so that no kill leaves a prediction looking like a person's label
-        new = [p.stem for p in paths if p.stem not in sources and not labeller.mask_of(p).exists()]
+        new = [p.stem for p in paths if p.stem not in sources and labeller.is_due(p, proposer)]
         write_origins(masks, origins | dict.fromkeys(new, proposer.origin))
 
     pool = ThreadPoolExecutor(workers or os.cpu_count())
@@ -113,17 +113,22 @@ class _Labeller:
             left = f' {self.mask_of(image)} is left as it was.' * self.mask_of(image).exists()
             return Outcome(image, Status.FAILED, problem=f'{error}{left}')
 
+    def is_due(self, image: Path, source: Source) -> bool:
+        mask = self.mask_of(image)
+        return not is_the_users(mask) and not self._standing_receipt(image, source)
+
     def _label(self, image: Path, source: Source | None) -> Outcome:
         mask = self.mask_of(image)
         if is_the_users(mask):
             return Outcome(image, Status.USERS)
-        old, image_sha256 = read_receipt(mask), sha256(image.read_bytes())
-        if old and old.image_sha256 == image_sha256 and self._still_stands(old, source):
+        if old := self._standing_receipt(image, source):
             return Outcome(image, Status.UP_TO_DATE, old.origin, old.doubt)
         if source is None:
-            if old:
+            if mask.exists():
                 raise InputError(f'{image} has changed, and has no hints. Give it some.')
             return Outcome(image, Status.NO_HINTS)
+        # Hashed before they are read, so that an edit in between is seen by the next run.
+        image_sha256 = sha256(image.read_bytes())
         hints_sha256, rgb = self._hints_sha256(source), read_color(image)
         result = matte(rgb, source.hints(rgb), self.threshold)
         if is_the_users(mask):  # since a moment ago
@@ -136,11 +141,14 @@ class _Labeller:
         self.sheet.draw(image, rgb, result.rock, result.doubtful)
         return Outcome(image, Status.MADE, source.origin, doubt)
 
-    def _still_stands(self, old: Receipt, source: Source | None) -> bool:
-        """A model's proposal never replaces what a person's hints gave."""
+    def _standing_receipt(self, image: Path, source: Source | None) -> Receipt | None:
+        """That of a mask which needs no work. A proposal never replaces what hints gave."""
+        old = read_receipt(self.mask_of(image))
+        if not old or old.image_sha256 != sha256(image.read_bytes()):
+            return None
         if source is None or (old.origin.kind, source.origin.kind) == ('hints', 'model'):
-            return True
-        return old.hints_sha256 == self._hints_sha256(source)
+            return old
+        return old if old.hints_sha256 == self._hints_sha256(source) else None
 
     def _hints_sha256(self, source: Source) -> str:
         settings = f'{METHOD} {self.threshold} {source.origin.model_sha256}'

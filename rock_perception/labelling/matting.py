@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rock_perception.labelling.closed_form import solve
+from rock_perception.labelling.closed_form import POLISH, THOROUGH, solve
 from rock_perception.labelling.hints import Hints, distance_px, square
 
 WIDE_PX = 12  # undecided pixels this far from any hint call for a coarse pass first
 LEAST_WIDE_SHARE = 0.02
 COARSE_STEP = 3
 SETTLED = 0.05  # a coarse alpha this close to 0 or 1 is not solved again
-WIRE_ALPHA = 0.15
+SHORTEST_STROKE_AREA_PX = 100  # at a width of five pixels, which bridges its gaps
+WIRE_ALPHA = 0.3
 WIRE_FRINGE_PX = 1.5
 SPECK_PX = 6  # in area
 DOUBTFUL = 0.25  # either side of one half
@@ -47,8 +48,8 @@ def _coarse_to_fine(rgb: np.ndarray, hints: Hints) -> np.ndarray:
             guess = cv2.resize(_coarse_to_fine(_shrunk(rgb), coarse), rgb.shape[1::-1])
             alpha = hints.alpha(guess)
             unsettled = (alpha > SETTLED) & (alpha < 1 - SETTLED)
-            return solve(rgb, alpha, undecided & _grown(unsettled, 1))
-    return solve(rgb, hints.alpha(0.5), undecided)
+            return solve(rgb, alpha, undecided & _grown(unsettled, 1), POLISH)
+    return solve(rgb, hints.alpha(0.5), undecided, THOROUGH)
 
 
 def _narrow_wires(rgb: np.ndarray, alpha: np.ndarray, hints: Hints) -> np.ndarray:
@@ -59,25 +60,28 @@ def _narrow_wires(rgb: np.ndarray, alpha: np.ndarray, hints: Hints) -> np.ndarra
     """
     broad = cv2.morphologyEx(hints.not_rock.view(np.uint8), cv2.MORPH_OPEN, square(1)).view(bool)
     strokes = hints.not_rock & ~_grown(broad, 1)
+    strokes &= ~_specks(_grown(strokes, 2), SHORTEST_STROKE_AREA_PX)
     if not strokes.any():
         return alpha
     to_stroke_px = distance_px(strokes)
     beside = hints.undecided & (to_stroke_px < np.minimum(distance_px(broad), WIDE_PX))
     clear = beside & (distance_px(alpha < WIRE_ALPHA) > WIRE_FRINGE_PX)
-    return solve(rgb, np.where(clear, np.float32(1), alpha), beside & ~clear)
+    return solve(rgb, np.where(clear, np.float32(1), alpha), beside & ~clear, THOROUGH)
 
 
 def _without_specks(rock: np.ndarray, hints: Hints) -> np.ndarray:
     """By area, since an opening or a closing would wipe out wires and small holes."""
-    rock = rock & ~_specks(rock, hints.rock, SPECK_PX)
+    rock = rock & ~_specks(rock, SPECK_PX, hints.rock)
     # A faint wire is a row of specks, so only those that lie alone are filled.
-    return rock | _specks(_grown(~rock, 2), hints.not_rock, 6 * SPECK_PX)
+    return rock | _specks(_grown(~rock, 2), 6 * SPECK_PX, hints.not_rock)
 
 
-def _specks(mask: np.ndarray, hinted: np.ndarray, most_px: int) -> np.ndarray:
+def _specks(mask: np.ndarray, most_px: int, hinted: np.ndarray | None = None) -> np.ndarray:
     count, pieces = cv2.connectedComponents(mask.view(np.uint8))
     is_speck = np.bincount(pieces.ravel(), minlength=count) <= most_px
-    is_speck[pieces[hinted]] = is_speck[0] = False
+    is_speck[0] = False
+    if hinted is not None:
+        is_speck[pieces[hinted]] = False
     return is_speck[pieces]
 
 
