@@ -12,6 +12,7 @@ from rock_perception.learning.networks.unet import Convolution, UNet
 from rock_perception.learning.samples import ColorSample, window
 
 CROP_PX = (192, 192)
+EDGE_ROCK_WEIGHT = 0.3
 
 
 class ColorNetwork(Network):
@@ -45,7 +46,7 @@ class ColorNetwork(Network):
         surface = cut(sample.surface)
         return {
             'picture': np.clip(picture, 0, 255),
-            **rock_targets(surface == Surface.ROCK.value, surface, surface > 0),
+            **rock_targets(surface == Surface.ROCK.value, surface, surface > 0, EDGE_ROCK_WEIGHT),
         }
 
     def losses(self, output: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:

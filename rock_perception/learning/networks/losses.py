@@ -7,17 +7,15 @@ from torch.nn import functional
 
 from rock_perception.classes import Surface
 
-# Rock that touches steel is no use for drilling, so doubt at an edge should fall on its side.
-EDGE_ROCK_WEIGHT = 0.3
-
 
 def rock_targets(
-    rock: np.ndarray, surface: np.ndarray, labelled: np.ndarray
+    rock: np.ndarray, surface: np.ndarray, labelled: np.ndarray, edge_weight: float
 ) -> dict[str, np.ndarray]:
+    """Rock that touches steel is no use for drilling, so doubt at an edge falls on steel's side."""
     at_edge = rock & (cv2.dilate(surface, np.ones((3, 3), np.uint8)) > Surface.ROCK.value)
     return {
         'rock': rock.astype(np.float32),
-        'weight': labelled - at_edge * np.float32(1 - EDGE_ROCK_WEIGHT),
+        'weight': labelled - at_edge * np.float32(1 - edge_weight),
     }
 
 

@@ -16,6 +16,7 @@ from rock_perception.learning.samples import JUST_VISIBLE, EventSample, window
 
 CROP_PX = 128
 HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0)
+EDGE_ROCK_WEIGHT = 0.1
 BLINDED_SHARE = 0.05
 
 
@@ -49,7 +50,7 @@ class SegmentationNetwork(Network):
         kind = cv2.dilate(surface * visible, np.ones((2, 2), np.uint8))[1::2, 1::2]
         return {
             'stack': stack * np.float32(rng.lognormal(0, 0.15)),
-            **rock_targets(rock, surface, (surface > 0) | ~visible),
+            **rock_targets(rock, surface, (surface > 0) | ~visible, EDGE_ROCK_WEIGHT),
             'kind': kind.astype(np.int64) * sample.simulated,
             'signal': (signal[::2, ::2] >= JUST_VISIBLE).astype(np.float32),
         }
