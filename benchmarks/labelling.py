@@ -78,7 +78,7 @@ def roofs():
         'label, threshold 0.6': lambda rgb, hints: matte(rgb, hints, 0.6).rock,
     }
     totals = {}
-    for number, range_m in enumerate(np.linspace(1, 2.5, ROOFS)):
+    for number, range_m in enumerate(np.linspace(1, 2.5, ROOFS).tolist()):
         mesh, rng = bool(number % 2), np.random.default_rng(number)
         chosen = {'range_m': range_m, 'mesh': mesh, 'straps': True, 'step_m': 0.0}
         world = World(random_scenario(FIRST_UNSEEN_SEED + 500 + number).model_copy(update=chosen))

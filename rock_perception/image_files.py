@@ -125,13 +125,14 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def _decode(file: Image.Image, path: Path) -> np.ndarray:
     is_deep_color = file.mode in ('RGB', 'RGBA') and ';16' in str(getattr(file, 'tile', ''))
-    if is_deep_color:  # Pillow keeps only the high byte, which would blank a mask of 0 and 1
-        deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     upright = ImageOps.exif_transpose(file)
     if upright.mode[0] in 'IF':
         return cv2.cvtColor(_eight_bits(np.asarray(upright)), cv2.COLOR_GRAY2RGBA)
     rgba = np.array(upright.convert('RGBA'))
-    if is_deep_color:
+    if is_deep_color:  # Pillow keeps only the high byte, which would blank a mask of 0 and 1
+        deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        if deep is None:
+            raise ValueError('OpenCV cannot decode it')
         rgba[..., :3] = _eight_bits(deep[..., ::-1])
     return rgba
 

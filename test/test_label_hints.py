@@ -41,6 +41,7 @@ def test_two_rough_masks_however_they_were_made(tmp_path, way):
     for found, meant in zip(read_rough_masks(*paths, RGB), (ROCK, NOT_ROCK), strict=True):
         assert not found[~meant].any()
         assert found[meant].mean() > 0.85
+    assert read_rough_masks(*paths, RGB).not_rock[[8, 56], 72].all()  # paint hides one of them
 
 
 def test_a_copy_that_is_nearly_all_white_paint_is_not_taken_for_a_mask(tmp_path):

@@ -13,7 +13,7 @@ from scipy import sparse
 
 MOST_AT_ONCE = 500_000  # unknowns, which take about a kilobyte each
 OVERLAP_ROWS = 48
-STRIP_ROWS = 24
+STRIP_ROWS = 48
 REACH_PX = 2  # of one pixel's row of the Laplacian
 MOST_FILL = 200  # entries of the preconditioner for each unknown
 
@@ -82,7 +82,7 @@ def _laplacian_rows(rgb: np.ndarray, unknown: np.ndarray) -> sparse.csr_matrix:
         wanted = unknown[top : top + STRIP_ROWS]
         if not wanted.any():
             continue
-        xs = np.flatnonzero(cv2.dilate(wanted.any(axis=0)[None].view(np.uint8), reach))
+        xs = np.flatnonzero(cv2.dilate(wanted.view(np.uint8).max(axis=0)[None], reach))
         ys = np.arange(max(top - REACH_PX, 0), min(top + STRIP_ROWS + REACH_PX, height))
         inside = np.zeros((len(ys), len(xs)), bool)
         inside[top - ys[0] :][: len(wanted)] = wanted[:, xs]

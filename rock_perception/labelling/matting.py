@@ -15,6 +15,7 @@ SETTLED = 0.05  # a coarse alpha this close to 0 or 1 is not solved again
 SHORTEST_STROKE_AREA_PX = 100  # at a width of five pixels, which bridges its gaps
 WIRE_ALPHA = 0.3
 WIRE_FRINGE_PX = 1.5
+WIRE_ROUNDS = 2
 SPECK_PX = 6  # in area
 DOUBTFUL = 0.25  # either side of one half
 
@@ -65,8 +66,10 @@ def _narrow_wires(rgb: np.ndarray, alpha: np.ndarray, hints: Hints) -> np.ndarra
         return alpha
     to_stroke_px = distance_px(strokes)
     beside = hints.undecided & (to_stroke_px < np.minimum(distance_px(broad), WIDE_PX))
-    clear = beside & (distance_px(alpha < WIRE_ALPHA) > WIRE_FRINGE_PX)
-    return solve(rgb, np.where(clear, np.float32(1), alpha), beside & ~clear, THOROUGH)
+    for _ in range(WIRE_ROUNDS):
+        clear = beside & (distance_px(alpha < WIRE_ALPHA) > WIRE_FRINGE_PX)
+        alpha = solve(rgb, np.where(clear, np.float32(1), alpha), beside & ~clear, THOROUGH)
+    return alpha
 
 
 def _without_specks(rock: np.ndarray, hints: Hints) -> np.ndarray:
@@ -77,8 +80,8 @@ def _without_specks(rock: np.ndarray, hints: Hints) -> np.ndarray:
 
 
 def _specks(mask: np.ndarray, most_px: int, hinted: np.ndarray | None = None) -> np.ndarray:
-    count, pieces = cv2.connectedComponents(mask.view(np.uint8))
-    is_speck = np.bincount(pieces.ravel(), minlength=count) <= most_px
+    pieces = np.asarray(cv2.connectedComponents(mask.view(np.uint8))[1], np.intp)
+    is_speck = np.bincount(pieces.ravel()) <= most_px
     is_speck[0] = False
     if hinted is not None:
         is_speck[pieces[hinted]] = False

@@ -22,8 +22,7 @@ def read_trimap(path: Path, rgb: np.ndarray) -> Hints:
     if 0 < lightest.max() < 64:
         rock = as_mask(rgba, path)  # 0 and 1
         return Hints(rock, ~rock)
-    darkest = np.minimum(np.minimum(rgba[..., 0], rgba[..., 1]), rgba[..., 2])
-    hints = Hints(opaque & (darkest >= WHITE), opaque & (lightest <= BLACK))
+    hints = Hints(opaque & _is_white(rgba), opaque & (lightest <= BLACK))
     greys = lightest[hints.undecided & opaque]
     if len(greys) > opaque.size / 2 and np.mean(abs(greys - np.median(greys)) < 4) < 0.5:
         raise InputError(f'{path} looks like a photograph. Paint it white, black and grey.')
@@ -34,16 +33,19 @@ def read_trimap(path: Path, rgb: np.ndarray) -> Hints:
 
 def read_rough_masks(rock_path: Path, not_rock_path: Path, rgb: np.ndarray) -> Hints:
     """Each is a plain mask, or a copy of the image with everything else erased or painted out."""
-    rock, not_rock = (_marked(path, rgb) for path in (rock_path, not_rock_path))
+    (rock, _), (not_rock, hidden) = (_marked(path, rgb) for path in (rock_path, not_rock_path))
     if np.sum(rock & not_rock) >= MOST_OVERLAP * np.sum(rock | not_rock):
         raise InputError(
             f'{rock_path} and {not_rock_path} mark much the same pixels. Leave only rock in the '
             'first, and only what is not rock in the second.'
         )
-    return Hints.of(rock, not_rock)
+    # A gleaming wire on white paint may or may not have been left in. It must not become rock.
+    featureless = _is_white(rgb) | (brightness(rgb) <= BLACK)
+    return Hints.of(rock, not_rock | (hidden & featureless & ~rock))
 
 
-def _marked(path: Path, rgb: np.ndarray) -> np.ndarray:
+def _marked(path: Path, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the file marks, and where it cannot say because the image has the paint's colour."""
     rgba = read_rgba(path, rgb.shape[1::-1])
     copy, opaque = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), rgba[..., 3] > 127
     unchanged = brightness(cv2.absdiff(copy, rgb)) <= SAME_COLOR
@@ -51,8 +53,12 @@ def _marked(path: Path, rgb: np.ndarray) -> np.ndarray:
     unpainted = opaque & ~_paint(copy, opaque & ~unchanged)
     left_in = unpainted & unchanged
     if left_in.sum() > unpainted.sum() / 2 and copy[left_in].std(axis=0).max() > 0:
-        return left_in
-    return as_mask(rgba, path)
+        return left_in, opaque & unchanged & ~unpainted
+    return as_mask(rgba, path), np.zeros_like(opaque)
+
+
+def _is_white(pixels: np.ndarray) -> np.ndarray:
+    return brightness(~pixels) <= 255 - WHITE
 
 
 def _paint(copy: np.ndarray, changed: np.ndarray) -> np.ndarray:
