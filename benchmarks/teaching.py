@@ -1,0 +1,79 @@
+"""Teaching a simulated mine that is unlike the training set, beside the published method.
+
+Give it a working folder, and it carries on from there. It takes about an hour of one core.
+"""
+
+import sys
+from pathlib import Path
+
+from adit_data import Adit, run
+from adits import ADITS
+
+# At the classic width of 64, the published method alone would take most of a day on one core.
+PUBLISHED_RECIPE = 'classic_width: 16\n'
+MASK_FIGURES = 'accuracy', 'precision', 'recall', 'f1', 'not_rock_called_rock'
+DEPTH_FIGURES = 'median_mm', 'mean_mm', 'rmse_mm', 'frobenius_m', 'within_1px', 'coverage'
+
+
+def trained(adit, task, name, *options):
+    out = adit.folder / name
+    return run(
+        'train', task, '--data', adit.data, *options, '--out', out, makes=out / f'{task}.onnx'
+    )
+
+
+def adapted(adit, name, *options):
+    out = adit.folder / name
+    return run('adapt', adit.data, *options, '--out', out, makes=out / 'segmentation.onnx')
+
+
+def our_color(adit):
+    return trained(adit, 'color', 'color', '--masks', adit.labels)
+
+
+def our_events(adit):
+    return adapted(adit, 'adapted', '--color-model', our_color(adit))
+
+
+def our_stereo(adit):
+    return trained(adit, 'stereo', 'stereo')
+
+
+def published(adit):
+    """Its colour model, the same network on events, and that after the transfer."""
+    recipe = adit.folder / 'published.yaml'
+    recipe.write_text(PUBLISHED_RECIPE)
+    settings = '--preset', 'published-batch-4', '--recipe', recipe
+    color = trained(adit, 'color', 'published', '--masks', adit.labels, *settings)
+    events = color.with_name('segmentation.onnx')
+    start = '--color-model', color, '--start', events, '--joint-masks', adit.labels
+    return color, events, adapted(adit, 'published_adapted', *start, *settings)
+
+
+def table(title, task, rows):
+    names = DEPTH_FIGURES if task == 'stereo' else MASK_FIGURES
+    print(f'\n| {title} | {" | ".join(f"`{name}`" for name in names)} |')
+    print('|' + '---|' * (len(names) + 1))
+    for adit, label, model in rows:
+        figures = adit.score(task, model)
+        cells = (f'{figures[name]:.{1 if name[-2:] in ("mm", "_m") else 4}f}' for name in names)
+        print(f'| {adit.name.capitalize()}, {label} | {" | ".join(cells)} |', flush=True)
+
+
+if __name__ == '__main__':
+    miami, army = adits = [Adit(name, Path(sys.argv[1])) for name in ADITS]
+    their_color, their_start, their_events = published(miami)
+    for task, title, ours, theirs in (
+        ('color', 'Colour', our_color, [('published', their_color)]),
+        (
+            'segmentation', 'Events', our_events,
+            [('published, before transfer', their_start), ('published, after', their_events)],
+        ),
+    ):  # fmt: skip
+        rows = [(a, *row) for a in adits for row in (('shipped', ''), ('taught', ours(a)))]
+        table(title, task, [(miami, *row) for row in theirs] + rows)
+    models = [
+        ('shipped', ''),
+        *((f'taught in {a.name.capitalize()}', our_stereo(a)) for a in adits),
+    ]
+    table('Depth', 'stereo', [(adit, *model) for adit in adits for model in models])
