@@ -1,0 +1,40 @@
+"""Filters over the map's layers, and the way between cells and dots."""
+
+import cv2
+import numpy as np
+
+from rock_perception.roof.layers import DOTS
+
+
+def disc(radius: float) -> np.ndarray:
+    steps = np.arange(-int(radius), int(radius) + 1)
+    return (np.hypot(steps, steps[:, None]) <= radius).view(np.uint8)
+
+
+def most_within(plan: np.ndarray, radius: float) -> np.ndarray:
+    return cv2.dilate(plan, disc(radius))
+
+
+def mean_around(plan: np.ndarray, counted: np.ndarray, width: int) -> np.ndarray:
+    """The mean of the counted places in a square about each place; 0 where there are none."""
+    weight = counted.astype(np.float32)
+    total, count = (
+        cv2.blur(field, (width, width), borderType=cv2.BORDER_CONSTANT)
+        for field in (plan * weight, weight)
+    )
+    return total / np.maximum(count, np.float32(0.5 / width**2))
+
+
+def distance_to(chosen: np.ndarray) -> np.ndarray:
+    """In places, to the nearest chosen one or the edge of the plan."""
+    free = np.pad(~chosen, 1).view(np.uint8)
+    return cv2.distanceTransform(free, cv2.DIST_L2, 5)[1:-1, 1:-1]
+
+
+def most_in_cells(dots: np.ndarray) -> np.ndarray:
+    most = cv2.dilate(dots, np.ones((DOTS, DOTS), np.uint8), anchor=(0, 0))
+    return np.ascontiguousarray(most[::DOTS, ::DOTS])
+
+
+def as_dots(cells: np.ndarray) -> np.ndarray:
+    return cells.repeat(DOTS, axis=1).repeat(DOTS, axis=0)

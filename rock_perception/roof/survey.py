@@ -1,0 +1,220 @@
+"""Where a bit may go, and why it may not go elsewhere.
+
+The network calls some steel rock, and makes the same mistake in view after view. So rock has to
+be all but certain over a wide margin, and each way of being fooled has a rule of its own.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from rock_perception.classes import Surface
+from rock_perception.roof.config import RoofConfig
+from rock_perception.roof.layers import CELL_M, DOT_M, Layers
+from rock_perception.roof.plans import as_dots, distance_to, mean_around, most_in_cells, most_within
+from rock_perception.roof.seats import Seats
+from rock_perception.roof.wires import distance_to_wires_m, find_lattice
+
+LEAST_VIEWS = 8
+LEAST_SWAY_PX = 1.5  # across the motion, since an edge along it makes no events
+GREATEST_RUN = 0.75  # of a sightline for each metre of rise: 37 degrees
+BORDER_M = 0.1  # the networks are least sure where their picture ends
+GREATEST_STEP_M = 0.02
+MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more
+SHARP_PIXEL_M = 0.006
+UNFUSED_SHARE = 0.4  # of that doubt, which is all that one view may have
+MOST_DOUBT_IN_OPENING = 0.2
+MOST_MESH_SHARE = 0.012  # of the pixels within a quarter of a metre
+MOST_CABLE_SHARE = 0.02
+POSE_SIGMAS = 3.0
+SOLID = [Surface.STRAP, Surface.PLATE, Surface.CABLE, Surface.OTHER]
+
+
+class Verdict(IntEnum):
+    """Of a place. Where several hold, it is the first."""
+
+    DRILLABLE = 0
+    KEPT_OUT = 1
+    UNSEEN = 2
+    STALE = 3
+    CHANGING = 4
+    GLIMPSED = 5
+    ONE_WAY = 6
+    TOO_FAR = 7
+    STEEP = 8
+    UNEVEN = 9
+    NOT_ROCK = 10
+    CABLE = 11
+    MESH = 12
+    TOO_CLOSE = 13
+
+    @property
+    def reason(self) -> str:
+        return _REASONS[self]
+
+
+_REASONS = {
+    Verdict.DRILLABLE: 'The bit would meet only rock.',
+    Verdict.KEPT_OUT: 'The plate would reach into a keep-out zone.',
+    Verdict.UNSEEN: 'The roof there has not been seen.',
+    Verdict.STALE: 'The roof there was last seen too long ago.',
+    Verdict.CHANGING: 'Something has moved there since it was mapped.',
+    Verdict.GLIMPSED: 'It was seen too briefly, too obliquely, or only at the edge of the view.',
+    Verdict.ONE_WAY: 'It was seen only in straight travel, which hides edges along the motion.',
+    Verdict.TOO_FAR: 'The height there is too uncertain. Bring the cameras nearer.',
+    Verdict.STEEP: 'The roof there is too steep.',
+    Verdict.UNEVEN: 'There is a step in the roof beside it.',
+    Verdict.NOT_ROCK: 'It is steel or cable, or not surely rock.',
+    Verdict.CABLE: 'A cable may hang below it.',
+    Verdict.MESH: 'There is mesh, and the bit is not surely clear of its wires.',
+    Verdict.TOO_CLOSE: 'It is too close to steel, cable, doubtful rock or the unknown.',
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    layers: Layers
+    seats: Seats
+    now_ns: int
+    pose_sigma_m: float
+    ground: np.ndarray  # a Verdict for each cell, from all but what the bit itself would touch
+    meshed: np.ndarray  # for each cell, whether wires may cross it
+    risk: np.ndarray  # for each cell; it only ranks them
+    verdicts: np.ndarray  # for each dot
+    clearance_m: np.ndarray  # for each dot, from the side of the bit
+
+    @cached_property
+    def drillable_m(self) -> np.ndarray:
+        """The x and y of every dot of open rock."""
+        return self.layers.corner_m + (np.argwhere(self.verdicts == 0)[:, ::-1] + 0.5) * DOT_M
+
+    def dot_at(self, place_m: np.ndarray) -> tuple[int, int]:
+        x_m, y_m = place_m - self.layers.corner_m
+        return int(y_m // DOT_M), int(x_m // DOT_M)
+
+    def verdict_at(self, place_m: np.ndarray) -> Verdict:
+        (row, column), (rows, columns) = self.dot_at(place_m), self.verdicts.shape
+        inside = 0 <= row < rows and 0 <= column < columns
+        return Verdict(self.verdicts[row, column]) if inside else Verdict.UNSEEN
+
+    def on_roof(self, place_m: np.ndarray) -> np.ndarray:
+        """From x and y to x, y and z."""
+        at = (place_m - self.layers.corner_m) / CELL_M - 0.5
+        return np.append(place_m, cv2.getRectSubPix(self.seats.height_m, (1, 1), tuple(at)))
+
+
+def survey(
+    layers: Layers, config: RoofConfig, now_ns: int, pose_sigma_m: float,
+    keep_out_m: Sequence[np.ndarray] = (), fused: bool = True,
+) -> Survey:  # fmt: skip
+    """`keep_out_m` holds the x and y of each zone's corners. One view alone is not `fused`."""
+    seats, margin_m = Seats.of(layers, config.plate_size_m), POSE_SIGMAS * pose_sigma_m
+    seen = (layers.views > 0) & (most_in_cells((layers.looks == 0).view(np.uint8)) == 0)
+    bare = seen & (layers.classes[..., SOLID].sum(axis=-1) < 0.3)
+    ground = _first_of(
+        {Verdict.KEPT_OUT: _kept_out(layers, keep_out_m, config.plate_size_m / 2 + margin_m)}
+        | _poorly_seen(layers, seen, config, now_ns, fused)
+        | _no_seat(seats, config)
+        | {Verdict.CABLE: _under_cable(layers, config, margin_m)}
+    )
+
+    pixel_m = mean_around(layers.sightline[..., 2], seen, 5)
+    most_doubt = MOST_DOUBT * SHARP_PIXEL_M / np.maximum(pixel_m, SHARP_PIXEL_M)
+    rock = as_dots(bare)
+    lattice = find_lattice(layers.picture, rock)
+    mesh_share = mean_around(layers.classes[..., Surface.MESH], bare, 21)
+    meshed = lattice.is_mesh | (mesh_share > MOST_MESH_SHARE)
+    bit_m = config.bit_diameter_m / 2
+    if lattice.is_mesh and fused:
+        doubtful = layers.doubt > MOST_DOUBT_IN_OPENING
+        wires_m = np.minimum(
+            distance_to_wires_m(lattice, layers.doubt, rock), DOT_M * distance_to(doubtful) + DOT_M
+        )
+        solid_m = DOT_M * distance_to(~rock) - bit_m
+        clearance_m = np.minimum(wires_m - bit_m, solid_m)
+        on_wire = wires_m < bit_m + config.wire_clearance_m + margin_m
+    else:
+        doubtful = layers.doubt > as_dots(most_doubt * (1 if fused else UNFUSED_SHARE))
+        clearance_m = solid_m = DOT_M * distance_to(doubtful | ~rock) - bit_m
+        on_wire = as_dots(meshed)
+    bit = _first_of(
+        {
+            Verdict.NOT_ROCK: doubtful | ~rock,
+            Verdict.MESH: on_wire,
+            Verdict.TOO_CLOSE: solid_m < config.clearance_m + margin_m,
+        }
+    )
+    ground_dots = as_dots(ground)
+    verdicts = np.where((ground_dots > 0) & ((ground_dots < bit) | (bit == 0)), ground_dots, bit)
+    nearby_doubt = mean_around(most_in_cells(layers.doubt), seen, 13)
+    risk = np.sqrt(nearby_doubt) * seats.sigma_m * (1 + _run(layers)) * (1 + seats.step_m / 0.01)
+    return Survey(layers, seats, now_ns, pose_sigma_m, ground, meshed, risk, verdicts, clearance_m)
+
+
+def _first_of(rules: dict[Verdict, np.ndarray]) -> np.ndarray:
+    verdicts = np.zeros(next(iter(rules.values())).shape, np.uint8)
+    for verdict in sorted(rules, reverse=True):
+        np.copyto(verdicts, np.uint8(verdict), where=rules[verdict])
+    return verdicts
+
+
+def _run(layers: Layers) -> np.ndarray:
+    return np.hypot(layers.sightline[..., 0], layers.sightline[..., 1])
+
+
+def _poorly_seen(
+    layers: Layers, seen: np.ndarray, config: RoofConfig, now_ns: int, fused: bool
+) -> dict[Verdict, np.ndarray]:
+    u, v, uu, uv, vv = np.moveaxis(layers.track_px, -1, 0)
+    uu, uv, vv = uu - u * u, uv - u * v, vv - v * v
+    least_variance_px2 = (uu + vv) / 2 - np.hypot((uu - vv) / 2, uv)
+    plate = config.plate_size_m / 2 / CELL_M
+    few_looks = -most_in_cells(-layers.looks) < (LEAST_VIEWS if fused else 1)
+    at_border = distance_to(~seen) * CELL_M < config.plate_size_m / 2 + BORDER_M
+    return {
+        Verdict.UNSEEN: ~seen,
+        Verdict.STALE: abs(now_ns - layers.seen_ns) > config.max_age_s * 1e9,
+        Verdict.CHANGING: most_within(layers.conflicts, plate) > 1,
+        Verdict.GLIMPSED: few_looks | at_border | (_run(layers) > GREATEST_RUN),
+        Verdict.ONE_WAY: fused & (least_variance_px2 < LEAST_SWAY_PX**2),
+    }
+
+
+def _no_seat(seats: Seats, config: RoofConfig) -> dict[Verdict, np.ndarray]:
+    steepest = np.tan(np.radians(config.max_slope_deg))
+    return {
+        Verdict.TOO_FAR: seats.sigma_m > config.max_height_sigma_m,
+        Verdict.STEEP: np.hypot(seats.rise[..., 0], seats.rise[..., 1]) > steepest,
+        Verdict.UNEVEN: seats.step_m > GREATEST_STEP_M,
+    }
+
+
+def _under_cable(layers: Layers, config: RoofConfig, margin_m: float) -> np.ndarray:
+    """A thin cable takes the roof's depth, so it is mapped beyond its place, along the sightline."""
+    cables = layers.classes[..., Surface.CABLE] + layers.classes[..., Surface.OTHER]
+    reach_m = config.bit_diameter_m / 2 + config.clearance_m + margin_m
+    cables = most_within((cables > MOST_CABLE_SHARE).view(np.uint8), reach_m / CELL_M)
+    places = np.dstack(np.indices(cables.shape, np.float32)[::-1])
+    shift, under = layers.sightline[..., :2] * np.float32(1 / CELL_M), cables.copy()
+    for drop_m in np.arange(config.hanging_depth_m, 0, -0.1, dtype=np.float32):
+        under |= cv2.remap(cables, places + drop_m * shift, None, cv2.INTER_NEAREST)
+    return under > 0
+
+
+def _kept_out(layers: Layers, zones_m: Sequence[np.ndarray], reach_m: float) -> np.ndarray:
+    """Each zone is the convex hull of its corners."""
+    inside = np.zeros(layers.views.shape, bool)
+    for corners_m in zones_m:
+        # A convex shape is where no direction reaches farther than one of its corners does.
+        outline_m = corners_m[cv2.convexHull(np.float32(corners_m), returnPoints=False).ravel()]
+        dx_m, dy_m = (np.roll(outline_m, 1, axis=0) - outline_m).T
+        normals = np.append(np.arctan2(-dx_m, dy_m), np.arange(8) * np.pi / 4)
+        (x_m, y_m), within = layers.axes_m(), np.ones_like(inside)
+        for cos, sin in zip(np.cos(normals), np.sin(normals), strict=True):
+            within &= x_m * cos + y_m * sin <= (outline_m @ (cos, sin)).max() + reach_m + CELL_M
+        inside |= within
+    return inside

@@ -1,0 +1,123 @@
+"""Following the rig: which views go into the map, and whether the map still tells the truth."""
+
+import numpy as np
+
+from rock_perception.roof.alignment import PoseNoise, fit_to_map
+from rock_perception.roof.fusion import LEAST_RISE, fuse
+from rock_perception.roof.layers import Layers
+from rock_perception.roof.status import Status
+from rock_perception.roof.view import Sight, View
+
+VIEW_PERIOD_NS = 60_000_000  # every other tick: successive stacks are much alike
+SILENCE_NS = 250_000_000  # a live camera may be quiet for a tick or two
+LEAST_KNOWN_SHARE = 0.02
+WIDE_SHARE = 0.25  # a view with less is of something that passes, or through mud
+STILL_PX, BRISK_PX = 0.5, 3.5  # of motion between views; a slow rig sees more steel as rock
+UNSEEN_PX = 25.0
+GREATEST_SPEED_M_S, LEAST_JUMP_M = 5.0, 0.15  # of the view's middle, across the roof
+MISFITS_TO_RESTART = 3
+VIEWS_TO_RECOVER = 8
+
+
+class Tracker:
+    def __init__(self, layers: Layers, confirmed: bool = True) -> None:
+        self.layers, self.pose_noise = layers, PoseNoise()
+        self.revision = 0  # it changes whenever the map does
+        self.has_poses = not confirmed
+        self._confirmed = confirmed
+        self._fault: Status | None = None
+        self._live_ns: int | None = None
+        self._tick: tuple[int, np.ndarray] | None = None  # the latest stamp with a pose, and that
+        self._looked: tuple[int, np.ndarray] | None = None  # the same, for views that were fused
+        self._saw: tuple[int, np.ndarray] | None = None  # and for those that were wide
+        self._range_m, self._focal_px = 2.0, 325.0  # only to judge motion, until a view gives them
+        self._misfits = self._recovering = 0
+
+    def add(self, view: View) -> None:
+        if view.live:
+            self._live_ns = view.stamp_ns
+        sight, pose = view.sight() if view.live else None, view.odom_from_camera
+        depths_m = sight.known_depths_m() if sight else np.full(1, np.nan)
+        known_share = float(np.isfinite(depths_m).mean())
+        self._fault = self._fault_of(view)
+        if pose is None:
+            self._confirmed &= not (self.has_poses and known_share >= WIDE_SHARE)
+            return
+        self.has_poses = True
+        if self._has_jumped(view.stamp_ns, pose):
+            self._restart()
+        self._tick = view.stamp_ns, pose
+        self._looked, self._saw = self._looked or self._tick, self._saw or self._tick
+        due = view.stamp_ns - self._looked[0] >= VIEW_PERIOD_NS
+        if sight and due and known_share >= LEAST_KNOWN_SHARE and pose[2, 2] > LEAST_RISE:
+            self._range_m, self._focal_px = float(np.nanmedian(depths_m)), sight.camera.fx
+            self._look(sight, pose, wide=known_share >= WIDE_SHARE)
+
+    @property
+    def status(self) -> Status:
+        if self._fault or not (self._tick and self._saw):
+            return self._fault or Status.UNFUSED
+        if self._moved_px(self._saw[1], self._tick[1]) > UNSEEN_PX + self._usual_px:
+            return Status.MOVED_UNSEEN
+        if self._recovering or self._misfits:
+            return Status.POSE_WRONG if self._recovering else Status.UNCONFIRMED
+        if not self.layers.views.any():
+            return Status.MUST_MOVE
+        if not self._confirmed:
+            return Status.UNCONFIRMED
+        return Status.MAPPING if self._tick[0] - self._saw[0] < SILENCE_NS else Status.PARKED
+
+    _usual_px = 0.0
+
+    def _fault_of(self, view: View) -> Status | None:
+        if self._live_ns is None or view.stamp_ns - self._live_ns > SILENCE_NS:
+            return Status.CAMERA_DEAD
+        if view.camera is None or (view.odom_from_camera is None and view.rig_from_camera is None):
+            return Status.NO_CALIBRATION
+        return Status.POSE_LOST if self.has_poses and view.odom_from_camera is None else None
+
+    def _look(self, sight: Sight, pose: np.ndarray, wide: bool) -> None:
+        assert self._looked
+        then_ns, then = self._looked
+        self._looked = sight.stamp_ns, pose
+        moved_px = self._moved_px(then, pose)
+        speed_px = moved_px * VIEW_PERIOD_NS / (sight.stamp_ns - then_ns)
+        worth = float(np.clip((speed_px - STILL_PX) / (BRISK_PX - STILL_PX), 0, 1))
+        middle_m = self._middle_m(pose)[:2]
+        self.layers = self.layers.centred_on(middle_m)
+        fit = fit_to_map(self.layers, sight, pose, middle_m) if wide else None
+        if fit and fit.matches:
+            self._confirmed, self._misfits = True, 0
+            self._recovering = max(self._recovering - bool(worth), 0)
+            pose = pose.copy()
+            pose[:2, 3] += self.pose_noise.correction_m(fit.shift_m, self._range_m / self._focal_px)
+        elif fit or (wide and not self._confirmed):
+            self._misfits += 1
+            if self._misfits >= MISFITS_TO_RESTART:
+                self._restart()
+        if wide:
+            self._saw, self._usual_px = self._looked, 2 * speed_px
+        if self._confirmed and not self._misfits:
+            fuse(self.layers, sight, pose, worth)
+            self.revision += 1
+
+    def _restart(self) -> None:
+        self.layers, self.pose_noise = Layers.empty(len(self.layers.views)), PoseNoise()
+        self._confirmed, self._misfits, self._recovering = True, 0, VIEWS_TO_RECOVER
+        self.revision += 1
+
+    def _has_jumped(self, stamp_ns: int, pose: np.ndarray) -> bool:
+        if self._tick is None:
+            return False
+        moved_m = self._moved_px(self._tick[1], pose) * self._range_m / self._focal_px
+        return moved_m > LEAST_JUMP_M + GREATEST_SPEED_M_S * (stamp_ns - self._tick[0]) / 1e9
+
+    def _middle_m(self, pose: np.ndarray) -> np.ndarray:
+        return pose[:3, 3] + self._range_m * pose[:3, 2]
+
+    def _moved_px(self, before: np.ndarray, after: np.ndarray) -> float:
+        """About how far the picture moves: the mean for four points around its middle."""
+        points_m = self._range_m * np.array([[1, -1, 0, 0], [0, 0, 1, -1], [3, 3, 3, 3]]) / 3
+        change = after - before
+        moved_m = np.linalg.norm(change[:3, :3] @ points_m + change[:3, 3:], axis=0).mean()
+        return float(moved_m * self._focal_px / self._range_m)

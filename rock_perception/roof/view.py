@@ -1,0 +1,69 @@
+"""What the map is given at each tick."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rock_perception.errors import InputError
+from rock_perception.geometry.camera import Camera
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One tick, in the rectified left camera. Whatever is missing at this tick is None."""
+
+    stamp_ns: int
+    live: bool  # both cameras are sending, if only noise
+    camera: Camera | None = None
+    rig_from_camera: np.ndarray | None = None  # 4x4
+    odom_from_camera: np.ndarray | None = None  # 4x4, at `stamp_ns`
+    depth_m: np.ndarray | None = None
+    sigma_m: np.ndarray | None = None
+    rock_probability: np.ndarray | None = None
+    classes: np.ndarray | None = None
+    stack: np.ndarray | None = None  # the left event stack
+
+    def __post_init__(self) -> None:
+        for name in 'depth_m', 'sigma_m', 'rock_probability', 'classes', 'stack':
+            image, camera = getattr(self, name), self.camera
+            if camera and image is not None and image.shape[-2:] != (camera.height, camera.width):
+                raise InputError(
+                    f'{name} has the shape {image.shape}, but the camera is {camera.width}x'
+                    f'{camera.height}. Give the map the images and the camera of one tick.'
+                )
+        for name in 'rig_from_camera', 'odom_from_camera':
+            if (pose := getattr(self, name)) is not None and not _is_rigid(pose):
+                raise InputError(f'{name} is not a rigid 4x4 transform. Check its source in TF.')
+
+    def sight(self) -> 'Sight | None':
+        """None unless every image is there."""
+        images = self.depth_m, self.sigma_m, self.rock_probability, self.classes, self.stack
+        if self.camera is None or any(image is None for image in images):
+            return None
+        return Sight(self.stamp_ns, self.camera, *images)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """A view that lacks no image."""
+
+    stamp_ns: int
+    camera: Camera
+    depth_m: np.ndarray
+    sigma_m: np.ndarray
+    rock_probability: np.ndarray
+    classes: np.ndarray
+    stack: np.ndarray
+
+    def known_depths_m(self) -> np.ndarray:
+        """An even sample of the view: NaN wherever the depth or the class is unknown."""
+        depths_m = self.depth_m[::8, ::8]
+        known = np.isfinite(depths_m + self.rock_probability[::8, ::8]) & (depths_m > 0)
+        return np.where(known, depths_m, np.nan)
+
+
+def _is_rigid(pose: np.ndarray) -> bool:
+    if pose.shape != (4, 4) or not (abs(pose) < 1e8).all():
+        return False
+    turn = pose[:3, :3]
+    return bool(abs(turn @ turn.T - np.eye(3)).max() < 1e-3 and np.linalg.det(turn) > 0)
