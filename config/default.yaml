@@ -4,6 +4,8 @@ events:
   max_wait_s: 0.3  # s that a window waits for the right camera
   hot_pixel_ratio: 5.0  # a pixel is hot when it fires this many times as often as its neighbours
   filter_noise: true  # drop events that no neighbouring pixel supports
+  max_misalignment_px: 0.7  # pixels between the two cameras' rows at which depth is withheld
+  max_lidar_error_px: 0.7  # pixels of disparity from the L515's at which depth is withheld
 segmentation:
   model: ''  # an ONNX file; empty for the shipped network
   color_model: ''  # likewise, for the L515's colour pictures

@@ -27,6 +27,8 @@
     <remap from="/davis/left/events" to="$(var left_events)"/>
     <remap from="/davis/left/camera_info" to="$(var left_info)"/>
     <remap from="/davis/right/events" to="$(var right_events)"/>
+    <remap from="/camera/depth/image_rect_raw" to="$(var depth_image)"/>
+    <remap from="/camera/depth/camera_info" to="$(var depth_info)"/>
     <remap from="/davis/right/camera_info" to="$(var right_info)"/>
   </node>
 

@@ -20,6 +20,14 @@ class EventsConfig(Section):
         description='A pixel is hot when it fires this many times as often as its neighbours.',
     )  # fmt: skip
     filter_noise: bool = Field(True, description='Drop events that no neighbouring pixel supports.')
+    max_misalignment_px: float = Field(
+        0.7, ge=0.2, le=100,
+        description="Depth is withheld while the two cameras' rows are this far apart, in pixels.",
+    )  # fmt: skip
+    max_lidar_error_px: float = Field(
+        0.7, ge=0.2, le=1000,
+        description="Depth is withheld once disparity is this far from the L515's, in pixels.",
+    )  # fmt: skip
 
 
 class SegmentationConfig(Section):

@@ -30,7 +30,6 @@ from small_recordings import (
 
 from rock_perception.config import Config
 from rock_perception.errors import InputError
-from rock_perception.events.wire import decode_events, encode_events
 from rock_perception.geometry.camera import Camera
 from rock_perception.recordings.conversions import pixels_of, stamp_ns_of
 from rock_perception.recordings.message_types import IMAGE
@@ -183,32 +182,6 @@ def test_a_dead_right_camera_is_not_blamed_on_the_calibration(run, monkeypatch):
     assert 'of the view' not in ' '.join(summary.warnings)
 
 
-def shaken_rows(side, offset_ns):
-    """Both cameras' event rates rise and fall together."""
-    shaking = np.convolve(np.random.default_rng(1).normal(size=160), np.hanning(7), 'valid')
-    rows = event_rows(side, len(shaking), offset_ns)
-    for row, level in zip(rows, np.exp(shaking / 2), strict=True):
-        packet = decode_events(row[3])
-        events = packet.events.repeat(1 + int(4 * level))
-        yield *row[:3], encode_events(replace(packet, events=events))
-
-
-@pytest.mark.parametrize(('offset_ms', 'lead'), [(80, '80 ms ahead of'), (-30, '30 ms behind')])
-def test_corrects_a_clock_offset_and_says_from_when(run, monkeypatch, offset_ms, lead):
-    left = [*calibration_rows(), *shaken_rows('left', 0)]
-    rows = [*left, *shaken_rows('right', offset_ms * 10**6)]
-    summary, out = run(rows)
-    assert summary.right_offset_ns / 1e6 == pytest.approx(offset_ms, abs=1)
-    assert summary.right_offset_since_s == 0
-    assert len(out['left/depth']) == summary.depth_ticks >= summary.ticks - 1
-    (warning,) = (warning for warning in summary.warnings if 'cable' in warning)
-    assert lead in warning and 'corrected from the start' in warning
-    monkeypatch.setattr('rock_perception.replay.process.OPENING_TICKS', 0)
-    summary, _ = run(rows)
-    assert summary.right_offset_since_s > 0.5
-    assert f'from {summary.right_offset_since_s:.1f} s on, and depth' in ' '.join(summary.warnings)
-
-
 def test_a_lone_right_camera_keeps_its_own_lens_and_frame(run):
     rig = stereo_rig()
     rig.sensors['left'] = replace(rig.sensors['left'], camera=replace(LENS, fx=90, fy=90))
@@ -235,7 +208,7 @@ def corrupt(rows):
     [
         (event_rows('left'), event_rows('right', 10), 'right camera sent nothing for 0.2 s'),
         (event_rows('left', 10), event_rows('right'), 'left camera stopped 0.2 s before'),
-        (event_rows('left'), event_rows('right', offset_ns=-2 * 10**9), '2.00 s behind'),
+        (event_rows('left'), event_rows('right', offset_ns=-2 * 10**9), '2.0 s behind'),
         (corrupt(event_rows('left')), event_rows('right'), '2 of the messages on /davis/left'),
         (event_rows('left', edit=flicker), event_rows('right'), 'left camera saw the whole'),
         (event_rows('left'), event_rows('right', edit=stray), 'off its sensor'),

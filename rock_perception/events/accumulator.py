@@ -1,17 +1,19 @@
 """The first stage: packets from two cameras in, rectified event stacks out, 30 times a second."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from rock_perception.config import EventsConfig
+from rock_perception.events.checks import Checks
 from rock_perception.events.filters import EventFilter, WindowHealth
+from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import EventPacket, Side
 from rock_perception.events.stack import CHANNELS, EventMemory, event_image
-from rock_perception.events.sync import OffsetFinder
+from rock_perception.events.sync import LEAST_OFFSET_NS
 from rock_perception.events.windows import StereoWindows, Window, tick_stamp_ns
 from rock_perception.geometry.rectification import Rectification, RectifiedView
 
@@ -36,6 +38,14 @@ class EventFrame:
     right: EventView | None
     rectification: Rectification | None  # None where the images are as the sensors gave them
     right_offset_ns: int = 0  # how far the right camera's clock was taken to be ahead
+    checks: Checks = field(default_factory=Checks)
+
+    @cached_property
+    def trusted_right_stack(self) -> np.ndarray | None:
+        """Blank while depth is withheld, so that whoever matches it finds nothing."""
+        if self.right is None:
+            return None
+        return np.zeros_like(self.right.stack) if self.checks.withheld else self.right.stack
 
 
 class _Eye:
@@ -73,12 +83,16 @@ def _rectified(change: np.ndarray, view: RectifiedView) -> np.ndarray:
 class EventAccumulator:
     """Set `rectification` whenever calibration arrives, and `config` whenever it changes."""
 
-    def __init__(self, config: EventsConfig, rectification: Rectification | None = None) -> None:
+    def __init__(
+        self, config: EventsConfig, rectification: Rectification | None = None,
+        monitor: RigMonitor | None = None,
+    ) -> None:  # fmt: skip
         self.windows = StereoWindows(config)
         self.rectification = rectification
         self._eyes: dict[Side, _Eye] = {}
-        self._offset_finder = OffsetFinder()
+        self.monitor = monitor or RigMonitor()
         self._last_tick: int | None = None
+        self._follow_offset()
 
     @property
     def config(self) -> EventsConfig:
@@ -91,15 +105,17 @@ class EventAccumulator:
     @property
     def right_offset_ns(self) -> int:
         """How far the right camera's clock is ahead. It is found from the events, and corrected."""
-        return self.windows.right_offset_ns
+        return self.monitor.sync.offset_ns
 
     @right_offset_ns.setter
     def right_offset_ns(self, offset_ns: int) -> None:
-        self.windows.right_offset_ns = offset_ns
-        self._eyes.pop('right', None)
+        self.monitor.sync.offset_ns = offset_ns
+        self._follow_offset()
 
     def add(self, side: Side, packet: EventPacket) -> Iterator[EventFrame]:
-        return map(self._frame, self.windows.add(side, packet))
+        windows = self.windows.add(side, packet)
+        self.monitor.sync.add(side, packet)
+        return map(self._frame, windows)
 
     def flush(self) -> Iterator[EventFrame]:
         return map(self._frame, self.windows.flush())
@@ -107,13 +123,12 @@ class EventAccumulator:
     def _frame(self, window: Window) -> EventFrame:
         if window.tick - 1 != self._last_tick:
             self._eyes.clear()
-            self._offset_finder.forget()
         self._last_tick = window.tick
         rectification = self._fitting_rectification(window)
         left_view = rectification.left if rectification else None
         right_view = rectification.right if rectification else None
         left = self._see('left', window.left, window.tick, left_view)
-        right = None
+        right, right_is_new = None, 'right' not in self._eyes
         if window.right is None:
             self._eyes.pop('right', None)
         else:
@@ -123,19 +138,21 @@ class EventAccumulator:
             # Stacks match only if they remember the same past, so both start again together.
             for eye in self._eyes.values():
                 eye.forget()
+            if right_is_new:  # and so do the filters, or the views would be up to a pixel apart
+                self._eyes.clear()
             right = replace(right, stack=np.zeros_like(right.stack))
         stamp_ns = tick_stamp_ns(window.tick)
-        frame = EventFrame(stamp_ns, left, right, rectification, self.right_offset_ns)
-        self._synchronise(frame)
-        return frame
+        offset_ns = self.windows.right_offset_ns
+        checks = self.monitor.tick(
+            window.tick, left.stack, right.stack if right else None, rectification, self.config
+        )
+        self._follow_offset()
+        return EventFrame(stamp_ns, left, right, rectification, offset_ns, checks)
 
-    def _synchronise(self, frame: EventFrame) -> None:
-        left, right = frame.left.health, frame.right and frame.right.health
-        if not (right and left.live and right.live):
-            self._offset_finder.forget()
-        elif lead_ns := self._offset_finder.add(left.rate, right.rate):
-            self.right_offset_ns += lead_ns
-            self._offset_finder.forget()
+    def _follow_offset(self) -> None:
+        if abs(self.right_offset_ns - self.windows.right_offset_ns) > LEAST_OFFSET_NS:
+            self._eyes.clear()
+        self.windows.right_offset_ns = self.right_offset_ns
 
     def _see(
         self, side: Side, packet: EventPacket, tick: int, view: RectifiedView | None

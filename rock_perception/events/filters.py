@@ -4,7 +4,7 @@ Each event costs two additions. The filters then work on the counts, so their co
 with the event rate, and their result does not depend on the order of the events.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numba
 import numpy as np
@@ -34,7 +34,6 @@ class WindowHealth:
     hot_pixels: int
     flicker: float  # from 0 for steady light to 1 when the whole picture pulses as one
     live: bool  # it was still sending at the end of the window
-    rate: np.ndarray = field(compare=False)  # events of each half of the picture, in each bin
 
 
 class EventFilter:
@@ -55,10 +54,10 @@ class EventFilter:
         counts, events = self._counts, packet.events
         counts[:, 0] = counts[:, SLICES]
         counts[:, 1:] = 0
-        pulses = np.zeros((2, 2, PULSE_BINS), np.int64)  # by polarity, and half of the picture
+        pulses = np.zeros((2, PULSE_BINS), np.int64)  # by polarity
         _count(events, closing_ns(tick - 1), counts, pulses)
         _remember(counts, self._history, self._rate, self._fired)
-        flicker = _flicker(pulses.sum(axis=1))
+        flicker = _flicker(pulses)
         prior = FLICKER_PRIOR_EVENTS if flicker >= FLICKERING else BALANCE_PRIOR_EVENTS
         change = np.empty((SLICES, *counts.shape[2:]), np.float32)
         dropped, hot_pixels = _signed_change(
@@ -78,7 +77,6 @@ class EventFilter:
             hot_pixels=hot_pixels,
             flicker=flicker,
             live=bool(pulses[..., -(RAMP_NS // PULSE_BIN_NS) :].any()),
-            rate=pulses.sum(axis=0),
         )
         return change, health
 
@@ -119,7 +117,7 @@ def _count(events: np.ndarray, start_ns: int, counts: np.ndarray, pulses: np.nda
             stays = np.float32(remaining_ns) * np.float32(1 / RAMP_NS)
             planes[on, index, pixel] += stays
             planes[on, np.uint8(index + 1), pixel] += np.float32(1) - stays
-        pulses[on, np.uint8(2 * event.x >= width), pulse] += 1
+        pulses[on, pulse] += 1
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -1,62 +1,235 @@
-"""Finding an offset between the cameras' clocks, which motion would turn into wrong depth.
+"""Finding the offset between the cameras' clocks, which motion would turn into wrong depth.
 
-Both cameras sit on one rig, so their event rates rise and fall together.
+The event rates give it roughly. The pictures give it finely: a late camera sees the roof where it
+was, so its rows are off in proportion to the picture's vertical speed.
 """
 
 from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from rock_perception.events.filters import PULSE_BIN_NS
+from rock_perception.events.packet import SIDES, EventPacket, Side
+from rock_perception.events.rates import RateLog, match_rates
+from rock_perception.events.sightings import Sighting
+from rock_perception.events.windows import RATE_HZ, SECOND_NS
 
-SHORTEST_TICKS, LONGEST_TICKS = 18, 120
-TICKS_BETWEEN_ESTIMATES = 3
-SMOOTHING_BINS = 8  # enough to remove flicker, which would match at every one of its periods
-# The cameras see different parts of the roof, and that alone can look like a few milliseconds.
-LEAST_OFFSET_NS, GREATEST_OFFSET_NS = 6_000_000, 300_000_000
-LEAST_CORRELATION, LEAST_HALVES_CORRELATION = 0.9, 0.7
-CLEAR_MARGIN = 2.0  # how many times worse the rates must agree at no offset, and at any rival one
+MS = 1_000_000
+# Unequal thresholds make one camera seem a little late, and so do unequal views of the roof.
+LEAST_OFFSET_NS, LEAST_RATE_OFFSET_NS = 2_500_000, 6 * MS
+LEAST_REFINEMENT_NS = 400_000
+LINEAR_NS = 12 * MS  # after a smaller correction, earlier samples still serve
+PROVEN_WITHIN_NS = 4 * MS
+HARMLESS_PX = 0.25  # of disparity
+ROW_NOISE_PX = 0.035  # what averaging does not remove
+SLACK_PX = 0.1  # the camera with the higher threshold trails by about this, at any speed
+CALIBRATION_PX = 0.1  # how far the rows of a good calibration are off
+LEAST_SAMPLES, MOST_SAMPLES, SAMPLES_ALIKE = 6, 60, 4
+PATIENCE_SAMPLES = 45  # motion that stays too steady for a proof gets the benefit of the doubt
+TRIAL_TICKS = RATE_HZ
+APART_NS = 50 * MS  # cameras that are in step keep overtaking each other, packet by packet
+DOUBT_NS = SECOND_NS // 2  # how long they may seem not to, since packets can be held up
+LONGEST_STEP_NS = 100 * MS  # a leap of the left clock is no evidence, so it counts for only this
 
 
-class OffsetFinder:
+class ArrivalOrder:
+    """What the order of the packets says. A late delivery looks the same as a slow clock."""
+
     def __init__(self) -> None:
-        self._rates: deque[np.ndarray] = deque(maxlen=LONGEST_TICKS)
-        self._ticks = 0
+        self._newest_ns: dict[Side, int] = {}
+        self._leads_ns = deque[int](maxlen=51)
+        self._apart_ns = DOUBT_NS
 
-    def forget(self) -> None:
-        self._rates.clear()
-        self._ticks = 0
+    @property
+    def in_step(self) -> bool:
+        return self._apart_ns < DOUBT_NS
 
-    def add(self, left_rate: np.ndarray, right_rate: np.ndarray) -> int:
-        """Take the next window's `WindowHealth.rate`s. Gives the right clock's lead in ns, or 0."""
-        self._rates.append(np.array([left_rate.sum(0), right_rate.sum(0), *left_rate], np.float32))
-        self._ticks += 1
-        if self._ticks < SHORTEST_TICKS or self._ticks % TICKS_BETWEEN_ESTIMATES:
-            return 0
-        return _clear_lead_ns(np.hstack(self._rates))
+    @property
+    def right_lead_ns(self) -> int | None:
+        leads_ns = sorted(self._leads_ns)
+        return leads_ns[len(leads_ns) // 2] if leads_ns else None
 
-
-def _clear_lead_ns(rates: np.ndarray) -> int:
-    edge = 3 * SMOOTHING_BINS
-    smooth = cv2.GaussianBlur(rates, (2 * edge + 1, 1), SMOOTHING_BINS)[:, edge:-edge]
-    left, right, one_half, other_half = np.diff(np.log1p(smooth))
-    # A change of speed shows all over the picture at once. A strap that comes into view does not,
-    # and it reaches one camera before the other, which would look like an offset.
-    if _correlation(one_half, other_half)[0] < LEAST_HALVES_CORRELATION:
-        return 0
-    reach = min(GREATEST_OFFSET_NS // PULSE_BIN_NS, len(left) // 5)
-    misfit = 1 - _correlation(right, left[reach:-reach])
-    best = int(misfit.argmin())
-    lead_ns = (best - reach) * PULSE_BIN_NS
-    # Steady vibration fits at several offsets, and so proves none. Nor does the end of the search.
-    dips = (misfit[1:-1] <= misfit[:-2]) & (misfit[1:-1] <= misfit[2:])
-    rivals = [reach, 0, 2 * reach, *(set(np.flatnonzero(dips) + 1) - {best})]
-    clear = misfit[rivals].min() > CLEAR_MARGIN * misfit[best] + 1e-3
-    believable = clear and misfit[best] < 1 - LEAST_CORRELATION
-    return lead_ns if believable and abs(lead_ns) >= LEAST_OFFSET_NS else 0
+    def add(self, side: Side, packet: EventPacket, offset_ns: int) -> None:
+        stamp_ns = int(packet.events['stamp_ns'][-1])
+        step_ns = stamp_ns - self._newest_ns.get(side, stamp_ns)
+        self._newest_ns[side] = stamp_ns
+        if len(self._newest_ns) == len(SIDES):
+            self._leads_ns.append(self._newest_ns['right'] - self._newest_ns['left'])
+            if abs(self._leads_ns[-1] - offset_ns) <= APART_NS:
+                self._apart_ns = 0
+            elif side == 'left':
+                self._apart_ns += min(max(step_ns, 0), LONGEST_STEP_NS)
 
 
-def _correlation(series: np.ndarray, part: np.ndarray) -> np.ndarray:
-    """At each place where the part fits into the series."""
-    return cv2.matchTemplate(series[None], part[None], cv2.TM_CCOEFF_NORMED)[0]
+class _Sample(NamedTuple):
+    down_px_s: float
+    heading: float  # the downward share of the picture's speed
+    rows_px: float
+
+
+@dataclass(frozen=True)
+class _Residual:
+    """The offset that is still in the pictures."""
+
+    offset_ns: float
+    sigma_ns: float
+    is_smooth: bool  # it shows from tick to tick too, which a knock at a change of speed does not
+
+
+class Synchroniser:
+    def __init__(self, offset_ns: int = 0, trusted: bool = False) -> None:
+        self.offset_ns = offset_ns  # how far the right clock is taken to be ahead
+        self.trusted_offset_ns = offset_ns if trusted else 0  # the last that was not just a trial
+        self.is_trusted, self.is_proven = trusted, False
+        self.is_harmless = False  # whatever offset may be left would not show in this tick's depth
+        self._arrivals, self._was_in_step = ArrivalOrder(), False
+        self._rates = {side: RateLog() for side in SIDES}
+        self._rates_read: tuple[int, int] = (0, 0)
+        self._samples = deque[_Sample](maxlen=MOST_SAMPLES)
+        self._last: Sighting | None = None
+        self._bound_ns = np.inf  # on what is left of the offset, by the pictures
+        self._ticks = self._fruitless_ticks = self._corrected_at = self._right_heard_at = 0
+        self._is_hinted = False  # the pictures lean towards an offset, but do not yet prove it
+
+    @property
+    def is_suspect(self) -> bool:
+        """There is a sign of an offset, and no proof of its size."""
+        apart = self._arrivals.right_lead_ns is not None and not self._arrivals.in_step
+        sending = self._ticks - self._right_heard_at < TRIAL_TICKS / 2
+        return not self.is_trusted and sending and (apart or bool(self.offset_ns))
+
+    @property
+    def _refined_offset_ns(self) -> int:
+        """With the last fraction of a millisecond, which is not worth a correction in mid-run."""
+        residual = self._residual() if self.offset_ns else None
+        if residual and residual.is_smooth and residual.sigma_ns < LEAST_OFFSET_NS:
+            return _unless_slight(self.offset_ns + round(residual.offset_ns))
+        return self.offset_ns
+
+    def conclude(self) -> None:
+        """No more evidence will come."""
+        self.is_trusted |= not (self.offset_ns or self._is_hinted or self.is_suspect)
+        if self.is_trusted:
+            self.offset_ns = self.trusted_offset_ns = self._refined_offset_ns
+
+    def restart(self) -> None:
+        """A driver that starts again has a new offset."""
+        self.doubt()
+        self.offset_ns = self.trusted_offset_ns = 0
+        self._arrivals, self._was_in_step = ArrivalOrder(), False
+
+    def doubt(self) -> None:
+        self.is_trusted = self.is_proven = self.is_harmless = self._is_hinted = False
+        self._samples.clear()
+        self._last, self._bound_ns, self._fruitless_ticks = None, np.inf, 0
+
+    def add(self, side: Side, packet: EventPacket) -> None:
+        if len(packet.events):
+            self._arrivals.add(side, packet, self.offset_ns)
+            self._rates[side].add(packet)
+            self._right_heard_at = self._ticks if side == 'right' else self._right_heard_at
+
+    def tick(self, sighting: Sighting | None, lost: bool) -> None:
+        """`lost` says that the pictures do not fit together at the present offset."""
+        if self._was_in_step and not self._arrivals.in_step:
+            self.doubt()
+        self._was_in_step, self._ticks = self._arrivals.in_step, self._ticks + 1
+        self.is_harmless = False
+        if sighting:
+            self._read_pictures(sighting)
+        if self._ticks % (RATE_HZ if self.is_trusted and not lost else 3) == 0:
+            self._read_rates(lost)
+        if sighting and sighting.rows:
+            self._fruitless_ticks = 0
+        elif lost and self.offset_ns and not self.is_trusted:
+            self._fruitless_ticks += 1
+            if self._fruitless_ticks > TRIAL_TICKS:
+                self._correct(0)
+        if self.is_trusted:
+            self.trusted_offset_ns = self.offset_ns
+
+    def _read_pictures(self, sighting: Sighting) -> None:
+        last, self._last = self._last, sighting
+        if not (sighting.rows and last and last.rows and last.tick == sighting.tick - 1):
+            return
+        if sighting.motion_px is None:  # too slow to be followed, and so to suffer from an offset
+            self.is_harmless = sighting.is_slow and not self.is_suspect
+            return
+        across_px_s, down_px_s = RATE_HZ * sighting.motion_px
+        rows_px = (sighting.rows.centre_px + last.rows.centre_px) / 2
+        heading = down_px_s / max(np.hypot(across_px_s, down_px_s), 1e-3)
+        self._samples.append(_Sample(down_px_s, heading, rows_px))
+        # A knock could cancel the offset's effect on the rows, but only by chance.
+        bound_ns = SECOND_NS * (abs(rows_px) + CALIBRATION_PX) / max(abs(down_px_s), 1e-3)
+        hinted = False
+        if residual := self._residual():
+            size_ns, sigma_ns = abs(residual.offset_ns), residual.sigma_ns
+            least_ns = LEAST_REFINEMENT_NS if self.offset_ns else LEAST_OFFSET_NS
+            if residual.is_smooth and size_ns > max(
+                least_ns, (3 if self.offset_ns else 4) * sigma_ns
+            ):
+                self._correct(self.offset_ns + round(residual.offset_ns))
+                return
+            hinted = size_ns > max(LEAST_OFFSET_NS, 2 * sigma_ns)
+            bound_ns = min(np.inf if hinted else bound_ns, size_ns + 2 * sigma_ns)
+        self._bound_ns, self._is_hinted = bound_ns, hinted
+        self.is_proven |= bool(bound_ns < PROVEN_WITHIN_NS)
+        unopposed = not (hinted or self.is_suspect)
+        self.is_trusted |= self.is_proven or (unopposed and len(self._samples) >= PATIENCE_SAMPLES)
+        bound_ns = min(bound_ns, APART_NS) if unopposed else bound_ns
+        self.is_harmless = bool(abs(across_px_s) * bound_ns < HARMLESS_PX * SECOND_NS)
+
+    def _residual(self) -> _Residual | None:
+        count = len(self._samples)
+        if count < LEAST_SAMPLES:
+            return None
+        samples = np.array(self._samples)
+        centred = samples - samples.mean(axis=0)
+        causes, rows_px = centred[:, :2], centred[:, 2]
+        alike, noise_px = max(SAMPLES_ALIKE, count / 8), ROW_NOISE_PX
+        for _ in range(2):
+            prior = np.diag([1e-6, alike * (noise_px / SLACK_PX) ** 2])
+            spread = np.linalg.inv(causes.T @ causes + prior)
+            factors = spread @ causes.T @ rows_px
+            noise_px = max(np.std(rows_px - causes @ factors), ROW_NOISE_PX)
+        steps = samples[2:] - samples[:-2]
+        closer = abs(steps[:, 2] - steps[:, :2] @ factors) < abs(steps[:, 2])
+        is_smooth = abs(steps[:, 0]) @ closer > 0.65 * abs(steps[:, 0]).sum()
+        sigma_s = noise_px * np.sqrt(alike * spread[0, 0])
+        return _Residual(-SECOND_NS * factors[0], SECOND_NS * sigma_s, bool(is_smooth))
+
+    def _read_rates(self, lost: bool) -> None:
+        left, right = self._rates.values()
+        read, self._rates_read = self._rates_read, (left.newest, right.newest)
+        if right.newest == read[1] or not (match := match_rates(left, right, self.offset_ns)):
+            return
+        error_ns = abs(match.offset_ns - self.offset_ns)
+        # Where the pictures can tell the offset, they tell it better.
+        residual = self._residual()
+        sigma_ns = min(residual.sigma_ns if residual else np.inf, self._bound_ns / 2)
+        outdone = not lost and 4 * sigma_ns < max(error_ns, LEAST_RATE_OFFSET_NS)
+        if outdone or match.gain < 2 or error_ns < LEAST_RATE_OFFSET_NS:
+            heard = self._ticks - self._corrected_at >= TRIAL_TICKS / 2 and not self._is_hinted
+            if (
+                match.is_clear
+                and heard
+                and not (outdone or lost)
+                and error_ns < PROVEN_WITHIN_NS / 2
+            ):
+                self.is_trusted = self.is_proven = True
+        elif match.is_clear or (lost and error_ns > APART_NS):
+            self._correct(match.offset_ns if abs(match.offset_ns) >= LEAST_RATE_OFFSET_NS else 0)
+
+    def _correct(self, offset_ns: int) -> None:
+        step_ns = _unless_slight(offset_ns) - self.offset_ns
+        samples = [_Sample(v, h, rows + v * step_ns / SECOND_NS) for v, h, rows in self._samples]
+        if abs(step_ns) > LEAST_OFFSET_NS:
+            self.doubt()
+        self._samples.clear()
+        self._samples.extend(samples if abs(step_ns) < LINEAR_NS else ())
+        self.offset_ns, self._last, self._corrected_at = self.offset_ns + step_ns, None, self._ticks
+
+
+def _unless_slight(offset_ns: int) -> int:
+    return offset_ns if abs(offset_ns) >= LEAST_OFFSET_NS else 0

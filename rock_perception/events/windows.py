@@ -51,7 +51,9 @@ class StereoWindows:
         self._tick: int | None = None  # the next to be cut, once the left's epoch has begun
         self._empty_ticks = 0
         self._right_is_missing = False
-        self._right_offset_ns = 0
+        # How far the right clock is ahead. It is taken off as each window is cut, so a change
+        # takes effect at one tick, however many of that camera's packets have already come.
+        self.right_offset_ns = 0
 
     @property
     def counts(self) -> dict[Side, Counter[str]]:
@@ -62,23 +64,11 @@ class StereoWindows:
         """
         return {'left': self._left.counts, 'right': self._right.counts}
 
-    @property
-    def right_offset_ns(self) -> int:
-        """How far the right camera's clock is ahead. This is taken off its stamps."""
-        return self._right_offset_ns
-
-    @right_offset_ns.setter
-    def right_offset_ns(self, offset_ns: int) -> None:
-        self._right_offset_ns = offset_ns
-        self._right.end()
-        while self._right.epochs:
-            self._right.retire_oldest()
-
     def add(self, side: Side, packet: EventPacket) -> Iterator[Window]:
         if side == 'left':
             self._left.add(packet)
         else:
-            self._right.add(packet.earlier(self._right_offset_ns))
+            self._right.add(packet)
             while len(self._right.epochs) > 2:
                 self._right.retire_oldest()
             for epoch in self._right.epochs:
@@ -123,7 +113,8 @@ class StereoWindows:
     def _right_for(self, tick: int) -> Epoch | None:
         while self._right.epochs:
             right = self._right.epochs[0]
-            if right.since_ns <= closing_ns(tick) and _has_passed(right, tick):
+            has_begun = right.since_ns - self.right_offset_ns <= closing_ns(tick)
+            if has_begun and _has_passed(right, tick, self.right_offset_ns):
                 return right
             if len(self._right.epochs) == 1:
                 break
@@ -140,20 +131,20 @@ class StereoWindows:
         if self._right.epochs:
             right = self._right.epochs[-1]
             patience_ns += right.packet_ns
-            expected |= 0 < closing_ns(tick) - right.newest_ns < patience_ns
+            expected |= 0 < closing_ns(tick) + self.right_offset_ns - right.newest_ns < patience_ns
         return expected and waited_ns < patience_ns
 
     def _cut(self, tick: int, left: Epoch, right: Epoch | None) -> Window:
         span_ns = closing_ns(tick - 1), closing_ns(tick)
-        window = Window(
-            tick,
-            EventPacket(left.take(*span_ns), *self._left.size),
-            EventPacket(right.take(*span_ns), *self._right.size) if right else None,
-        )
+        offset_ns, paired = self.right_offset_ns, None
+        if right:
+            events = right.take(*(edge_ns + offset_ns for edge_ns in span_ns))
+            paired = EventPacket(events, *self._right.size).earlier(offset_ns)
+        window = Window(tick, EventPacket(left.take(*span_ns), *self._left.size), paired)
         self._tick, self._right_is_missing = tick + 1, right is None
         if right is None and self._right.epochs:
             unpaired = self._right.epochs[0]
-            if unpaired.newest_ns - self._left.epochs[0].newest_ns > QUEUE_NS:
+            if unpaired.newest_ns - offset_ns - self._left.epochs[0].newest_ns > QUEUE_NS:
                 # Should that camera stop, the left would catch up with these and take them for new.
                 unpaired.drop_all()
         self._empty_ticks = 0 if len(window.left.events) else self._empty_ticks + 1
@@ -162,6 +153,6 @@ class StereoWindows:
         return window
 
 
-def _has_passed(epoch: Epoch, tick: int) -> bool:
+def _has_passed(epoch: Epoch, tick: int, offset_ns: int = 0) -> bool:
     """The last tick of an epoch does without the end of its ramp."""
-    return (tick_stamp_ns(tick) if epoch.ended else closing_ns(tick)) <= epoch.newest_ns
+    return (tick_stamp_ns(tick) if epoch.ended else closing_ns(tick)) <= epoch.newest_ns - offset_ns

@@ -9,7 +9,7 @@ from rock_perception.geometry.rig import SensorName
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.status import Level, Status
-from rock_perception.recordings.conversions import frame_of, learn_camera_info
+from rock_perception.recordings.conversions import learn_camera_info, learn_image
 from rock_perception.recordings.message_types import CAMERA_INFO, IMAGE
 
 SENSORS: tuple[SensorName, ...] = ('color', 'depth')
@@ -36,19 +36,17 @@ class DepthCamera:
         self.images: dict[SensorName, Input] = {}
         for sensor in SENSORS:
             learn = partial(learn_camera_info, calibration, sensor)
-            Input(node, _either_prefix(node, f'/camera/{sensor}/camera_info'), [CAMERA_INFO], learn)
+            Input(node, either_prefix(node, f'/camera/{sensor}/camera_info'), [CAMERA_INFO], learn)
             # Depth is always watched, since it shows whether the laser is on.
             self.images[sensor] = Input(
-                node, _either_prefix(node, IMAGES[sensor]), [IMAGE], partial(self._take, sensor),
+                node, either_prefix(node, IMAGES[sensor]), [IMAGE], partial(self._take, sensor),
                 wanted=is_read if sensor == 'color' else lambda: True,
             )  # fmt: skip
         node.checks['color'] = partial(self.images['color'].status, NO_CAMERA, Level.WARN)
         node.checks['depth'] = self._depth_status
 
     def _take(self, sensor: SensorName, image: Any) -> None:
-        self._calibration.set_size(sensor, (image.width, image.height))
-        if frame_of(image):
-            self._calibration.set_frame(sensor, frame_of(image))
+        learn_image(self._calibration, sensor, image)
         self._receive(sensor, image)
 
     def _depth_status(self) -> Status:
@@ -58,7 +56,7 @@ class DepthCamera:
         return depth.status(LASER_OFF, Level.OK)
 
 
-def _either_prefix(node: PerceptionNode, topic: str) -> list[str]:
+def either_prefix(node: PerceptionNode, topic: str) -> list[str]:
     """Newer drivers repeat the camera's name: /camera/camera/depth/... for /camera/depth/..."""
     parts = node.resolve_topic_name(topic).split('/')
     return [topic, '/'.join([*parts[:-2], *parts[-3:]])] if len(parts) > 3 else [topic]

@@ -19,6 +19,7 @@ from rock_perception.nodes.programs import NODES
 from rock_perception.nodes.session import DIAGNOSTICS_TOPIC, NAMESPACE, ros_session
 from rock_perception.nodes.status import Level, Status
 from rock_perception.recordings.conversions import stamp_ns_of
+from rock_perception.recordings.message_types import DIAGNOSTIC_ARRAY
 
 LEAST_EVENTS_PER_S = 20_000  # a still DAVIS346 leaks about half as many
 CLOCKS_APART_S = 1.0  # more than any delay on the way explains
@@ -38,8 +39,7 @@ class DoctorNode(PerceptionNode):
         self.checks['tf'] = self._calibration.tree_status
         DepthCamera(self, self._calibration.known, self._note_image, lambda: True)
         self.checks['faults'] = self.faults.status
-        array = 'diagnostic_msgs/msg/DiagnosticArray'
-        Input(self, [DIAGNOSTICS_TOPIC], [array], self._note_report, depth=100)
+        Input(self, [DIAGNOSTICS_TOPIC], [DIAGNOSTIC_ARRAY], self._note_report, depth=100)
 
     def findings(self) -> Findings:
         own = self.statuses()

@@ -1,24 +1,20 @@
 """The two event cameras' topics, and whether their clocks agree."""
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from statistics import median
 
+from rock_perception.events.advice import SYNC_REMEDY, lead_text, why_withheld
+from rock_perception.events.checks import Checks, Withheld
 from rock_perception.events.packet import SIDES, EventPacket, Side
-from rock_perception.events.sync import GREATEST_OFFSET_NS
+from rock_perception.events.sync import APART_NS, ArrivalOrder
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.events.wire import EVENT_ARRAY_TYPES, decode_events
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.status import Level, Rate, Status
-from rock_perception.report.findings import LEAST_OFFSET_S
 
 QUEUE_PACKETS = 2000  # two seconds of the shortest packets that drivers send
-DOUBT_S = 0.5  # how long the clocks may seem to differ, since one camera's packets can be held up
-LONGEST_STEP_S = 0.1  # a leap of the left clock is no evidence, so it counts for only this
-SYNC_REMEDY = 'Check the sync cable and which camera is the master, and restart both drivers.'
 
 
 class EventCameras:
@@ -27,10 +23,8 @@ class EventCameras:
     ) -> None:
         self._node, self._receive = node, receive
         self._events = {side: Rate() for side in SIDES}
-        self._newest_ns: dict[Side, int] = {}
-        self._right_leads_s = deque[float](maxlen=51)
-        self.corrected_ns = 0  # the right clock's lead, as far as the accumulator takes it off
-        self._apart_s = DOUBT_S  # for how long the clocks have differed
+        self._arrivals = ArrivalOrder()
+        self.checks: Checks | None = None  # the accumulator's latest, where there is one
         self.inputs = {
             side: Input(
                 node, [f'/davis/{side}/events'], EVENT_ARRAY_TYPES, partial(self._take, side),
@@ -41,34 +35,15 @@ class EventCameras:
         node.checks |= {f'{side} events': partial(self._status, side) for side in SIDES}
         node.checks['sync'] = self._sync_status
 
-    @property
-    def in_step(self) -> bool:
-        """Whether equal stamps mean the same moment. If not, matching them gives false depth."""
-        return self._apart_s < DOUBT_S
-
-    def doubt(self) -> None:
-        """A driver that starts again may have another offset, so the clocks must agree anew."""
-        self._apart_s = DOUBT_S
-        self._newest_ns.clear()
-
     def _take(self, side: Side, packet: EventPacket) -> None:
         if len(packet.events):
             self._events[side].total += len(packet.events)
-            self._compare_clocks(side, int(packet.events['stamp_ns'][-1]))
+            self._arrivals.add(side, packet, self._corrected_ns)
             self._receive(side, packet)
 
-    def _compare_clocks(self, side: Side, stamp_ns: int) -> None:
-        """Cameras that are in step keep overtaking each other, packet by packet."""
-        step_s = (stamp_ns - self._newest_ns.get(side, stamp_ns)) / SECOND_NS
-        self._newest_ns[side] = stamp_ns
-        if len(self._newest_ns) < len(SIDES):
-            return
-        lead_s = (self._newest_ns['right'] - self._newest_ns['left']) / SECOND_NS
-        self._right_leads_s.append(lead_s)
-        if abs(lead_s - self.corrected_ns / SECOND_NS) <= LEAST_OFFSET_S:
-            self._apart_s = 0.0
-        elif side == 'left':
-            self._apart_s += min(max(step_s, 0.0), LONGEST_STEP_S)
+    @property
+    def _corrected_ns(self) -> int:
+        return self.checks.clocks.right_offset_ns if self.checks else 0
 
     def _status(self, side: Side) -> Status:
         status = self.inputs[side].status(f"Check the {side} camera's cable, serial and driver.")
@@ -78,20 +53,25 @@ class EventCameras:
 
     def _sync_status(self) -> Status:
         silent_s = max(camera.silent_s for camera in self.inputs.values())
-        if not self._right_leads_s or silent_s > self._node.config.live.timeout_s:
+        lead_ns, checks = self._arrivals.right_lead_ns, self.checks
+        if lead_ns is None or silent_s > self._node.config.live.timeout_s:
             return Status(Level.WARN, 'Unknown, until both cameras send events.')
-        lead_s = median(self._right_leads_s)
-        values: dict[str, object] = {'right_lead_s': round(lead_s, 3)}
-        values['corrected_ms'] = corrected_ms = round(self.corrected_ns / 1e6)
-        if not self.in_step:
-            offset = _offset(lead_s, f'{abs(lead_s):.1f} s')
-            until = ' until it is corrected' if abs(lead_s) * SECOND_NS < GREATEST_OFFSET_NS else ''
-            return Status(Level.ERROR, f'{offset}, which stops depth{until}. {SYNC_REMEDY}', values)
-        if corrected_ms:
-            offset = _offset(corrected_ms, f'{abs(corrected_ms)} ms')
-            return Status(Level.WARN, f'{offset}. That is corrected. {SYNC_REMEDY}', values)
+        values: dict[str, object] = {
+            'right_lead_s': round(lead_ns / SECOND_NS, 3),
+            'corrected_ms': round(self._corrected_ns / 1e6, 1),
+            'proven': bool(checks and checks.sync_is_proven),
+        }
+        if checks and checks.withheld is Withheld.CLOCKS:
+            seems = f'It seems {lead_text(lead_ns)} the left. ' if abs(lead_ns) > APART_NS else ''
+            message = f"Depth waits for the right camera's clock. {seems}{why_withheld(checks)}"
+            return Status(Level.ERROR, message, values)
+        if not (self._arrivals.in_step or values['proven']):
+            return Status(Level.ERROR, f'{_offset(lead_ns)}. {SYNC_REMEDY}', values)
+        if self._corrected_ns:
+            message = f'{_offset(self._corrected_ns)}. That is corrected. {SYNC_REMEDY}'
+            return Status(Level.WARN, message, values)
         return Status(Level.OK, 'The cameras are in step.', values)
 
 
-def _offset(lead: float, size: str) -> str:
-    return f"The right camera's clock is {size} {'ahead of' if lead > 0 else 'behind'} the left's"
+def _offset(lead_ns: int) -> str:
+    return f"The right camera's clock is {lead_text(lead_ns)} the left's"

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -20,7 +19,7 @@ from rock_perception.config import Config, load_config
 from rock_perception.errors import InputError
 from rock_perception.geometry.rig import Rig
 from rock_perception.geometry.rig_file import load_rig
-from rock_perception.yaml_files import explain
+from rock_perception.yaml_files import checked_as_typed
 
 FILES = {
     'config': 'A configuration file, as `process --config` takes. Other parameters win over it.',
@@ -82,10 +81,7 @@ def _changed(config: Config, values: Mapping[str, Any]) -> Config:
             content[section][key] = value
         else:
             content[section] = value
-    try:
-        return Config.model_validate(content, strict=True)
-    except ValidationError as error:
-        raise InputError(explain(error, Config, 'parameter')) from error
+    return checked_as_typed(content, Config, 'parameter')
 
 
 def _keys(config: Config) -> Iterator[tuple[str, Any, FieldInfo]]:

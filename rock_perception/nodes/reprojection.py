@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from rock_perception.events.clock_offset import ClockOffset
 from rock_perception.events.packet import SIDES
 from rock_perception.geometry.rig import SensorName
 from rock_perception.nodes.base import PerceptionNode
@@ -15,6 +16,8 @@ from rock_perception.nodes.status import Level, Status
 from rock_perception.nodes.warm_up import rehearse_reprojection
 from rock_perception.nodes.worker import Worker
 from rock_perception.recordings.conversions import learn_camera_info, stamp_ns_of
+from rock_perception.recordings.depth_status import DEPTH_STATUS, checks_of
+from rock_perception.recordings.message_types import DIAGNOSTIC_ARRAY
 from rock_perception.replay.lidar import LidarViews, Work
 
 
@@ -43,11 +46,19 @@ class ReprojectionNode(PerceptionNode):
                 for topic in topics
             )  # fmt: skip
             self.checks[sensor] = partial(images.status, NO_IMAGES, Level.WARN)
+        self._clock = ClockOffset()
+        Input(
+            self, [DEPTH_STATUS], [DIAGNOSTIC_ARRAY], self._note_clock, depth=1,
+            wanted=self._outputs.are_read,
+        )  # fmt: skip
         self.closers.append(self._worker.close)
         self.checks |= {'calibration': self._calibration_status, 'work': self._worker.status}
 
     def _needs(self, sensor: SensorName) -> bool:
         return any(sensor == 'depth' or topic.endswith('color') for topic in self._outputs.read())
+
+    def _note_clock(self, status: Any) -> None:
+        self._clock = checks_of(status).clocks.l515
 
     def _receive(self, sensor: SensorName, image: Any, info: Any) -> None:
         learn_camera_info(self._calibration.known, sensor, info)
@@ -56,7 +67,7 @@ class ReprojectionNode(PerceptionNode):
         if self._views is None or went_back or basis != self._views_basis:
             self._views, self._views_basis = LidarViews(self._calibration.known, *basis), basis
             self._stamps_ns.clear()
-        self._stamps_ns[sensor] = stamp_ns
+        self._stamps_ns[sensor], self._views.clock = stamp_ns, self._clock
         if sensor in self._views.sensors and (works := list(self._views.add(sensor, image))):
             self._worker.submit(partial(self._publish, works))
 

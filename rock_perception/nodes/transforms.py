@@ -50,7 +50,7 @@ class Transforms(Buffer):
         self.parents: dict[str, set[str]] = defaultdict(set)  # by child, as others publish them
         self.contested: set[str] = set()  # our frames that others put somewhere else
         self._missed_s: dict[tuple[str, str], float] = {}
-        subscription(node, TF_MESSAGE, TF_STATIC_TOPIC, _latched(100), self._take_static)
+        subscription(node, TF_MESSAGE, TF_STATIC_TOPIC, latched(100), self._take_static)
         Input(
             node, [TF_TOPIC], [TF_MESSAGE], self._take_moving, decode=_transforms_in, depth=100,
             wanted=lambda: follows_motion or self._is_searching(),
@@ -112,7 +112,7 @@ class StaticLinks:
     """Our part of /tf_static. tf2's broadcaster cannot change or withdraw a link on Jazzy."""
 
     def __init__(self, node: Node) -> None:
-        self._publisher = publisher(node, TF_MESSAGE, TF_STATIC_TOPIC, _latched(1))
+        self._publisher = publisher(node, TF_MESSAGE, TF_STATIC_TOPIC, latched(1))
         self._sent: list[Link] = []
 
     def keep(self, links: list[Link]) -> None:
@@ -121,7 +121,7 @@ class StaticLinks:
             self._publisher.publish(tf_message(links, 0))
 
 
-def _latched(depth: int) -> QoSProfile:
+def latched(depth: int) -> QoSProfile:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

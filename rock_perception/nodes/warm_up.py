@@ -5,6 +5,7 @@ import numpy as np
 from rock_perception.config import EventsConfig
 from rock_perception.events.accumulator import EventAccumulator
 from rock_perception.events.packet import EVENT, EventPacket
+from rock_perception.events.sightings import Sighter
 from rock_perception.events.stack import CHANNELS
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.events.wire import decode_events, encode_events
@@ -36,6 +37,8 @@ def rehearse_accumulator() -> None:
     accumulator = EventAccumulator(EventsConfig(), _rehearsed_calibration())
     for frame in *accumulator.add('left', packet), *accumulator.flush():
         messages.event_stack_message(frame.left.stack, frame.stamp_ns, '')
+    stack = rehearsal_stack()
+    Sighter(_rehearsed_calibration())(0, stack, stack)
 
 
 def rehearse_reprojection() -> None:

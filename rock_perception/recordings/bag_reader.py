@@ -61,7 +61,8 @@ class BagRecording:
         decoders |= {names[side]: partial(_events, side) for side in SIDES if side in names}
         decoders |= {names[sensor]: partial(_image, sensor) for sensor in images & set(names)}
         self.share_read, self._cut, right = 0.0, None, names.get('right', '')
-        lanes, pairing = Lanes(self._messages(self._reader, decoders), right), Pairing()
+        lanes = Lanes(self._messages(self._reader, decoders), right)
+        pairing = Pairing(self.sources.right_offset_ns)
         rest = lanes.lane(False, partial(self._read_again, decoders.keys() - {right}))
         rights = lanes.lane(True, partial(self._read_again, {right})) if right else iter(())
         yield from pairing.merge(self._decoded(rest, decoders), self._decoded(rights, decoders))

@@ -72,6 +72,12 @@ def learn_camera_info(calibration: KnownCalibration, sensor: SensorName, info: A
         calibration.reject_camera(sensor, str(error))
 
 
+def learn_image(calibration: KnownCalibration, sensor: SensorName, image: Any) -> None:
+    calibration.set_size(sensor, (image.width, image.height))
+    if frame_of(image):
+        calibration.set_frame(sensor, frame_of(image))
+
+
 def link_of(stamped: Any) -> Link:
     """One TransformStamped of a TF message."""
     shift, turn = stamped.transform.translation, stamped.transform.rotation

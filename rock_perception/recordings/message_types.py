@@ -9,6 +9,7 @@ from rock_perception.errors import InputError
 from rock_perception.events.wire import EVENT_ARRAY_TYPES
 
 CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
+DIAGNOSTIC_ARRAY = 'diagnostic_msgs/msg/DiagnosticArray'
 DISPARITY_IMAGE = 'stereo_msgs/msg/DisparityImage'
 IMAGE = 'sensor_msgs/msg/Image'
 POINT_CLOUD = 'sensor_msgs/msg/PointCloud2'

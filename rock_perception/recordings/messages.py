@@ -48,7 +48,7 @@ def camera_info_message(
     projection = np.column_stack([camera.matrix, (0.0 - camera.fx * baseline_m, 0, 0)])
     return serialize(
         CameraInfo(
-            _header(stamp_ns, frame_id), camera.height, camera.width,
+            header_of(stamp_ns, frame_id), camera.height, camera.width,
             camera.model, np.array(camera.distortion, float),
             camera.matrix.ravel(), np.eye(3).ravel(), projection.ravel(),
             0, 0, RegionOfInterest(0, 0, 0, 0, False),
@@ -70,7 +70,7 @@ def disparity_message(depth: Depth, stamp_ns: int, frame_id: str) -> bytes:
     height, width = disparity_px.shape
     return serialize(
         DisparityImage(
-            _header(stamp_ns, frame_id), _image(disparity_px, stamp_ns, frame_id),
+            header_of(stamp_ns, frame_id), _image(disparity_px, stamp_ns, frame_id),
             depth.focal_px, depth.baseline_m, RegionOfInterest(0, 0, height, width, False),
             0.0, float(depth.max_disparity_px), _DISPARITY_STEP_PX,
         )
@@ -84,13 +84,13 @@ def points_message(depth_m: np.ndarray, camera: Camera, stamp_ns: int, frame_id:
     row_bytes, point_bytes = points.strides[:2]
     return serialize(
         PointCloud2(
-            _header(stamp_ns, frame_id), camera.height, camera.width, fields, False,
+            header_of(stamp_ns, frame_id), camera.height, camera.width, fields, False,
             point_bytes, row_bytes, points.ravel().view(np.uint8), False,
         )
     )  # fmt: skip
 
 
-def _header(stamp_ns: int, frame_id: str) -> Header:
+def header_of(stamp_ns: int, frame_id: str) -> Header:
     return Header(Time(*divmod(int(stamp_ns), SECOND_NS)), frame_id)
 
 
@@ -100,10 +100,12 @@ def _image(pixels: np.ndarray, stamp_ns: int, frame_id: str) -> Image:
     generic = f'{8 * pixels.itemsize}{kind}C{channels}'
     encoding = _ENCODINGS.get((pixels.dtype.name, channels), generic)
     data = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder('<')).ravel().view(np.uint8)
-    return Image(_header(stamp_ns, frame_id), height, width, encoding, 0, len(data) // height, data)
+    return Image(
+        header_of(stamp_ns, frame_id), height, width, encoding, 0, len(data) // height, data
+    )
 
 
 def _transform(link: Link, stamp_ns: int) -> TransformStamped:
     shift = Vector3(*link.parent_from_child[:3, 3].tolist())
     turn = Quaternion(*Rotation.from_matrix(link.parent_from_child[:3, :3]).as_quat().tolist())
-    return TransformStamped(_header(stamp_ns, link.parent), link.child, Transform(shift, turn))
+    return TransformStamped(header_of(stamp_ns, link.parent), link.child, Transform(shift, turn))

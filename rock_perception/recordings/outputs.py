@@ -16,8 +16,10 @@ from rock_perception.inference.stereo import Depth
 from rock_perception.pipeline import Result
 from rock_perception.recordings import messages
 from rock_perception.recordings.conversions import frame_of, rgb_of, stamp_ns_of
+from rock_perception.recordings.depth_status import DEPTH_STATUS, depth_status_message
 from rock_perception.recordings.message_types import (
     CAMERA_INFO,
+    DIAGNOSTIC_ARRAY,
     DISPARITY_IMAGE,
     IMAGE,
     POINT_CLOUD,
@@ -39,6 +41,7 @@ TOPIC_TYPES = {
     'disparity': DISPARITY_IMAGE,
     'points': POINT_CLOUD,
     COLOR_MASK: IMAGE,
+    DEPTH_STATUS: DIAGNOSTIC_ARRAY,
 }
 DEFAULT_TOPICS = frozenset({
     'left/event_image', 'left/rock_mask', 'left/depth', 'left/lidar_depth',
@@ -85,13 +88,16 @@ def view_info_message(frame: EventFrame, side: Side, frame_id: str) -> bytes:
 
 
 def frame_builders(frame: EventFrame, ids: dict[Side, str]) -> Builders:
-    builders: Builders = {}
+    builders: Builders = {
+        DEPTH_STATUS: partial(depth_status_message, frame.checks, frame.stamp_ns, ids['left'])
+    }
     for side in SIDES:
         if view := getattr(frame, side):
             header = frame.stamp_ns, ids[side]
+            stack = view.stack if side == 'left' else frame.trusted_right_stack
             builders |= {
                 f'{side}/camera_info': partial(view_info_message, frame, side, ids[side]),
-                f'{side}/event_stack': partial(messages.event_stack_message, view.stack, *header),
+                f'{side}/event_stack': partial(messages.event_stack_message, stack, *header),
                 f'{side}/event_image': partial(_image, view, 'image', *header),
             }
     return builders

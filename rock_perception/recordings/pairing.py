@@ -9,7 +9,7 @@ from rock_perception.events.windows import SECOND_NS
 from rock_perception.recordings.recording import Events, Item
 
 MAX_HELD_BYTES = 64 << 20
-IN_STEP_NS = 350_000_000  # the greatest clock offset that is corrected, and a packet more
+IN_STEP_NS = 350_000_000  # cameras this close are paired, whatever is left of their offset
 DOUBTFUL_LAG_NS = SECOND_NS
 
 
@@ -56,7 +56,8 @@ class Pairing:
     apart are not forced together.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, right_offset_ns: int = 0) -> None:
+        self._right_offset_ns = right_offset_ns
         self.greatest_lag_ns = 0  # between the log times of packets that were in step
 
     def merge(self, lefts: Iterator[Logged], rights: Iterator[Logged]) -> Iterator[Item]:
@@ -66,9 +67,12 @@ class Pairing:
             if left_ns is None or right_ns is None:
                 left_first = left_ns is None
             else:
+                right_ns -= self._right_offset_ns
                 if abs(right_ns - left_ns) <= IN_STEP_NS:
                     lag_ns = right[0] - left[0]
-                    self.greatest_lag_ns = max(self.greatest_lag_ns, abs(lag_ns))
+                    # A recorder may log by the stamps, and so share their offset.
+                    unexplained_ns = min(abs(lag_ns), abs(lag_ns - self._right_offset_ns))
+                    self.greatest_lag_ns = max(self.greatest_lag_ns, unexplained_ns)
                 left_first = (left[0] + lag_ns, left_ns) <= (right[0], right_ns)
             if left_first:
                 yield left[1]

@@ -16,6 +16,7 @@ _MADE_FROM_OTHERS = re.compile('aligned|registered|rock_perception')
 class Sources:
     names: dict[SensorName, str] = field(default_factory=dict)  # 'left' is always there
     right_stands_in: bool = False  # the only camera is the rig's right one, treated as the left
+    right_offset_ns: int = 0  # how far the right clock is ahead, for putting the cameras in step
     warnings: list[str] = field(default_factory=list)
 
 

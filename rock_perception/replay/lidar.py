@@ -1,4 +1,4 @@
-"""The depth camera's images, carried into the rectified views. They keep their own stamps."""
+"""The depth camera's images, carried into the rectified views, and onto the events' clock."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from rock_perception.config import LidarConfig
+from rock_perception.events.clock_offset import ClockOffset
 from rock_perception.events.packet import SIDES, Side
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.known_calibration import KnownCalibration
 from rock_perception.geometry.reprojection import ColorSampler, Reprojector
 from rock_perception.geometry.rig import SensorName
-from rock_perception.recordings.conversions import depth_m_of, frame_of, rgb_of, stamp_ns_of
+from rock_perception.recordings.conversions import depth_m_of, learn_image, rgb_of, stamp_ns_of
 from rock_perception.recordings.messages import image_message
 from rock_perception.recordings.outputs import Output
 
@@ -35,6 +36,7 @@ class LidarViews:
         self, calibration: KnownCalibration, config: LidarConfig, topics: Collection[str]
     ) -> None:
         self._calibration, self._config = calibration, config
+        self.clock = ClockOffset()  # the L515's, as far as it is known
         self._depth_sides = [side for side in SIDES if f'{side}/lidar_depth' in topics]
         self._color_sides = [side for side in SIDES if f'{side}/color' in topics]
         self.sensors: set[SensorName] = {'depth', 'color'} if self._color_sides else {'depth'}
@@ -43,12 +45,9 @@ class LidarViews:
     def add(self, sensor: SensorName, image: Any) -> Iterator[Work]:
         """The work that an Image makes possible. An InputError says why there is none."""
         scale_m = self._config.depth_scale_m
-        shot = _Shot(
-            stamp_ns_of(image), depth_m_of(image, scale_m) if sensor == 'depth' else rgb_of(image)
-        )
-        self._calibration.set_size(sensor, (image.width, image.height))
-        if frame_of(image):
-            self._calibration.set_frame(sensor, frame_of(image))
+        pixels = depth_m_of(image, scale_m) if sensor == 'depth' else rgb_of(image)
+        shot = _Shot(self.clock.to_event_time(stamp_ns_of(image)), pixels)
+        learn_image(self._calibration, sensor, image)
         if sensor == 'depth':
             for side in self._rectified(self._depth_sides):
                 yield partial(self._depth, side, self._reprojector(side), shot)
@@ -74,8 +73,7 @@ class LidarViews:
         return [side for side in sides if side == 'left' or (pair and pair.right)]
 
     def _reprojector(self, side: Side) -> Reprojector:
-        view, view_from_depth = self._calibration.view_from('depth', side)
-        return _kept(Reprojector, self._calibration.camera('depth'), view, *view_from_depth.flat)
+        return reprojector_for(self._calibration, side)
 
     def _sampler(self, side: Side) -> ColorSampler:
         view, view_from_color = self._calibration.view_from('color', side)
@@ -95,6 +93,11 @@ class LidarViews:
     def _output(self, topic: str, pixels: np.ndarray, stamp_ns: int) -> list[Output]:
         data = image_message(pixels, stamp_ns, self._calibration.rectified_frame)
         return [Output(topic, stamp_ns, data)]
+
+
+def reprojector_for(calibration: KnownCalibration, side: Side) -> Reprojector:
+    view, view_from_depth = calibration.view_from('depth', side)
+    return _kept(Reprojector, calibration.camera('depth'), view, *view_from_depth.flat)
 
 
 @lru_cache(maxsize=4)

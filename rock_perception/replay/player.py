@@ -9,11 +9,12 @@ from typing import Any
 from rock_perception.config import Config
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
+from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import Side
 from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.rig import Rig, SensorName
 from rock_perception.inference.color import ColorSegmenter
-from rock_perception.pipeline import Pipeline, Result
+from rock_perception.pipeline import Perceiver, Result
 from rock_perception.recordings.bag_writer import BagWriter
 from rock_perception.recordings.conversions import rgb_of
 from rock_perception.recordings.outputs import (
@@ -30,10 +31,11 @@ from rock_perception.recordings.recording import (
     Item,
     Recording,
     SensorImage,
-    SensorInfo,
     Transforms,
 )
+from rock_perception.replay.feeder import Feeder
 from rock_perception.replay.lidar import LidarViews
+from rock_perception.replay.look_ahead import check_opening
 from rock_perception.replay.recorded_calibration import RecordedCalibration
 from rock_perception.report.findings import findings
 from rock_perception.report.run_log import RunLog
@@ -48,13 +50,14 @@ class Player:
 
     def __init__(
         self, recording: Recording, bag: BagWriter, config: Config, rig: Rig | None,
-        topics: Collection[str], right_offset_ns: int,
+        topics: Collection[str],
     ) -> None:  # fmt: skip
         self._recording, self._bag, self._config, self._topics = recording, bag, config, topics
         self._calibration = RecordedCalibration(recording, config.frames, rig)
         self._known = self._calibration.known
-        self._pipeline = Pipeline(config)
-        self._pipeline.accumulator.right_offset_ns = right_offset_ns
+        self._perceiver = Perceiver(config)
+        self._monitor = RigMonitor(check_opening(recording, config, rig))
+        self._feeder = Feeder(self._calibration, config, self._monitor)
         self._lidar = LidarViews(self._known, config.lidar, topics)
         self._color_segmenter = None
         if COLOR_MASK in topics:
@@ -66,15 +69,16 @@ class Player:
         images = self._lidar.sensors | ({'color'} if self._color_segmenter else set())
         for item in self._recording.items(images):
             yield from self._jobs_for(item)
-        yield from self._ticks(self._pipeline.accumulator.flush())
+        yield from self._ticks(self._feeder.flush())
         if self.log.cameras['left'].first_ns is None:
             causes = ' '.join(self.log.faults()) or 'Check that the camera was sending.'
             name = self._recording.sources.names['left']
             raise InputError(f'{name} holds no usable events. {causes}')
 
     def summary(self, recording: Path, processing_s: float) -> Summary:
-        log, rectification = self.log, self._pipeline.accumulator.rectification
-        log.add_counts(self._pipeline.accumulator.windows.counts)
+        log, rectification = self.log, self._known.stereo().rectification
+        log.add_counts(self._feeder.counts)
+        log.rig.clocks = self._monitor.conclude().clocks
         why_no_depth = '' if log.depth_ticks else self._why_no_depth()
         return Summary(
             recording=os.fsencode(recording).decode(errors='replace'),
@@ -84,8 +88,9 @@ class Player:
             processing_s=round(processing_s, 3),
             baseline_m=rectification.baseline_m if rectification and log.depth_ticks else None,
             why_no_depth=why_no_depth,
-            right_offset_ns=log.right_offset_ns,
-            right_offset_since_s=round(log.ticks_before_offset / RATE_HZ, 3),
+            right_offset_ns=log.rig.right_offset_ns,
+            right_offset_since_s=round(log.rig.ticks_before_offset / RATE_HZ, 3),
+            rig=log.rig.summary(),
             cameras=log.cameras,
             warnings=[*self._calibration.disagreements(), *findings(log, why_no_depth)],
             messages=self._bag.message_counts,
@@ -93,19 +98,22 @@ class Player:
         )
 
     def _jobs_for(self, item: Item) -> Iterator[Job]:
+        try:
+            frames = self._feeder.feed(item)
+        except InputError as error:
+            self.log.skip('TF', str(error))
+        else:
+            yield from self._ticks(frames)
         match item:
             case Events(side, packet):
-                if self.log.add_packet(side, packet):
-                    self._known.set_size(side, (packet.width, packet.height))
-                    self._rectify()
-                yield from self._ticks(self._pipeline.accumulator.add(side, packet))
+                self.log.add_packet(side, packet)
             case SensorImage(sensor, message):
                 try:
                     yield from self._image_jobs(sensor, message)
                 except InputError as error:
                     self.log.skip(self._recording.sources.names[sensor], str(error))
-            case SensorInfo() | Transforms():
-                self._learn(item)
+            case Transforms(False, message):
+                self._calibration.write_moving(self._bag, message)
             case Damage(source, reason):
                 self.log.skip(source, reason)
             case Cut(reason):
@@ -116,21 +124,9 @@ class Player:
             rgb_of(image)  # an unreadable one is skipped here, and does not end the run
             yield partial(_color_mask, self._color_segmenter, image)
         if sensor in self._lidar.sensors:
+            self._lidar.clock = self._monitor.clocks.l515
             for work in self._lidar.add(sensor, image):
                 yield partial(_without_result, work)
-
-    def _learn(self, item: SensorInfo | Transforms) -> None:
-        try:
-            self._calibration.learn(item)
-        except InputError as error:
-            self.log.skip('TF', str(error))
-        if isinstance(item, Transforms) and not item.static:
-            self._calibration.write_moving(self._bag, item.message)
-        else:
-            self._rectify()
-
-    def _rectify(self) -> None:
-        self._pipeline.accumulator.rectification = self._known.stereo().rectification
 
     def _ticks(self, frames: Iterable[EventFrame]) -> Iterator[Job]:
         for frame in frames:
@@ -138,14 +134,16 @@ class Player:
             yield partial(self._perceive, frame, frame_ids(frame, self._known))
 
     def _perceive(self, frame: EventFrame, ids: dict[Side, str]) -> Done:
-        result = self._pipeline.perceive(frame)
+        result = self._perceiver.perceive(frame)
         return result, tick_outputs(result, ids, self._topics)
 
     def _why_no_depth(self) -> str:
         if 'right' not in self.log.cameras:
             return 'The recording has events from one camera, and depth needs two.'
-        return self._known.stereo().why_no_depth or (
-            'The two cameras never sent events for the same moment. Check the sync cable.'
+        return (
+            self._known.stereo().why_no_depth
+            or self.log.rig.main_cause()
+            or ('The two cameras never sent events for the same moment. Check the sync cable.')
         )
 
 

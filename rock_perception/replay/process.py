@@ -1,14 +1,11 @@
 """A recording in; a bag of results, a summary and a report out."""
 
-import shutil
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from rock_perception.config import Config
-from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.rig import Rig
 from rock_perception.output_folder import output_folder
 from rock_perception.recordings.bag_writer import BagWriter
@@ -19,8 +16,6 @@ from rock_perception.replay.ordered_pool import run_in_order
 from rock_perception.replay.player import Player
 from rock_perception.report.page import write_report
 from rock_perception.report.summary import Score, Summary
-
-OPENING_TICKS = 10 * RATE_HZ  # a clock offset that shows this soon was there from the start
 
 
 def process_recording(
@@ -46,11 +41,7 @@ def process_recording(
         open_recording(recording, config.topics) as source,
         output_folder(out, command, overwrite, [recording]) as folder,
     ):
-        play = partial(_play, source, folder / 'bag', config, rig, wanted, progress)
-        player = play(right_offset_ns=0)
-        if _found_an_early_offset(player):
-            shutil.rmtree(folder / 'bag')
-            player = play(right_offset_ns=player.log.right_offset_ns)
+        player = _play(source, folder / 'bag', config, rig, wanted, progress)
         summary = player.summary(recording, time.perf_counter() - started_s)
         summary.scores = list(score(folder / 'bag')) if score else []
         (folder / 'summary.json').write_text(summary.model_dump_json(indent=2), 'utf-8')
@@ -60,11 +51,10 @@ def process_recording(
 
 def _play(
     source: Recording, path: Path, config: Config, rig: Rig | None, topics: Collection[str],
-    progress: Callable[[float], object] | None, right_offset_ns: int,
+    progress: Callable[[float], object] | None,
 ) -> Player:  # fmt: skip
-    """To the end, or until it is worth starting again with a known clock offset."""
     with BagWriter(path) as bag:
-        player = Player(source, bag, config, rig, topics, right_offset_ns)
+        player = Player(source, bag, config, rig, topics)
         with closing(run_in_order(player.jobs())) as finished:
             for result, outputs in finished:
                 for output in outputs:
@@ -74,10 +64,4 @@ def _play(
                     player.log.add_result(result)
                 if progress:
                     progress(source.share_read)
-                if not right_offset_ns and _found_an_early_offset(player):
-                    break
     return player
-
-
-def _found_an_early_offset(player: Player) -> bool:
-    return 0 < player.log.ticks_before_offset <= OPENING_TICKS

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rock_perception.events.advice import SYNC_REMEDY, clock_text, lead_text, why_withheld
 from rock_perception.events.packet import Side
 from rock_perception.events.windows import RATE_HZ, SECOND_NS
 from rock_perception.report.run_log import RunLog
@@ -12,13 +13,14 @@ EDGE_TICKS = 2  # the first and last ticks may fall beyond a camera's events
 FLICKER_SHARE = 0.1
 MANY_HOT_PIXELS = 50
 MOSTLY_UNKNOWN_PERCENT = 50
-_SYNC_REMEDY = "Check the sync cable, and the drivers' sync settings."
+LONGEST_CHECK_TICKS = 2 * RATE_HZ  # a longer wait for the first check is worth a warning
 
 
 def findings(log: RunLog, why_no_depth: str) -> list[str]:
     """The gravest come first."""
     found = [f'There is no depth. {why_no_depth}'] if why_no_depth else []
-    found += [*log.faults(), *log.sources.warnings, *_pair_findings(log)]
+    found += [*_withheld_findings(log), *log.faults(), *log.sources.warnings]
+    found += [*_pair_findings(log), *_clock_findings(log)]
     for side, camera in log.cameras.items():
         found += _camera_findings(side, camera, log.ticks)
     if not log.ticks:
@@ -38,22 +40,41 @@ def findings(log: RunLog, why_no_depth: str) -> list[str]:
     return found
 
 
+def _withheld_findings(log: RunLog) -> Iterator[str]:
+    """Where there is no depth at all, its cause has already been given."""
+    for reason, ticks in log.rig.withheld_ticks.most_common() if log.depth_ticks else ():
+        if reason.is_fault or ticks > LONGEST_CHECK_TICKS:
+            since_s, checks = log.rig.first[reason]
+            before = ' That of the last second before then is suspect.'
+            yield (
+                f'Depth was withheld for {ticks / RATE_HZ:.1f} s, first at {since_s:.1f} s.'
+                f'{before if since_s and reason.is_fault else ""} {why_withheld(checks)}'
+            )
+
+
+def _clock_findings(log: RunLog) -> Iterator[str]:
+    if (host := log.rig.clocks.host).is_corrected:
+        yield f"{clock_text('TF', host)} Restarting the cameras' drivers resets their time."
+    if (l515 := log.rig.clocks.l515).is_corrected:
+        yield f'{clock_text("the L515", l515)} Check that global_time_enabled is on.'
+
+
 def _pair_findings(log: RunLog) -> Iterator[str]:
     if log.sources.right_stands_in:
         yield 'Only the right camera sent events. Its results are under the left topics.'
-    if log.right_offset_ns or log.ticks_before_offset:
-        yield _correction(log.right_offset_ns, log.ticks_before_offset / RATE_HZ)
+    rig = log.rig
+    if rig.right_offset_ns or rig.ticks_before_offset:
+        yield _correction(rig.right_offset_ns, rig.ticks_before_offset / RATE_HZ)
     left, right = log.cameras['left'], log.cameras.get('right')
     if not (right and right.first_ns and right.last_ns and left.first_ns and left.last_ns):
         return
-    starts_s = (right.first_ns - log.right_offset_ns - left.first_ns) / SECOND_NS
-    ends_s = (right.last_ns - log.right_offset_ns - left.last_ns) / SECOND_NS
+    starts_s = (right.first_ns - rig.right_offset_ns - left.first_ns) / SECOND_NS
+    ends_s = (right.last_ns - rig.right_offset_ns - left.last_ns) / SECOND_NS
     offset_s = min(starts_s, ends_s, key=abs)
-    if not log.right_offset_ns and starts_s * ends_s > 0 and abs(offset_s) > LEAST_OFFSET_S:
+    if not rig.sync_is_proven and starts_s * ends_s > 0 and abs(offset_s) > LEAST_OFFSET_S:
         yield (
-            f"The right camera's clock seems to be {abs(offset_s):.2f} s "
-            f"{_lead(offset_s)} the left's, so depth cannot be trusted. "
-            f'{_SYNC_REMEDY}'
+            f"The right camera's clock seems to be {lead_text(round(offset_s * SECOND_NS))} "
+            f"the left's, so depth cannot be trusted. {SYNC_REMEDY}"
         )
     elif ends_s > EDGE_TICKS / RATE_HZ:
         yield (
@@ -65,13 +86,9 @@ def _pair_findings(log: RunLog) -> Iterator[str]:
 def _correction(offset_ns: int, since_s: float) -> str:
     when = f'from {since_s:.1f} s on, and depth before then cannot be trusted'
     return (
-        f"The right camera's clock was {abs(offset_ns) / 1e6:.0f} ms {_lead(offset_ns)} the "
-        f"left's. That was corrected {when if since_s else 'from the start'}. {_SYNC_REMEDY}"
+        f"The right camera's clock was {lead_text(offset_ns)} the "
+        f"left's. That was corrected {when if since_s else 'from the start'}. {SYNC_REMEDY}"
     )
-
-
-def _lead(offset: float) -> str:
-    return 'behind' if offset < 0 else 'ahead of'
 
 
 def _camera_findings(side: Side, camera: CameraSummary, ticks: int) -> Iterator[str]:

@@ -10,7 +10,9 @@ import numpy as np
 import yaml
 
 from rock_perception.classes import Surface
+from rock_perception.events.advice import alignment_text, clock_text, lead_text, lidar_text
 from rock_perception.report import pictures
+from rock_perception.report.rig_log import RigLog
 from rock_perception.report.run_log import Moment, RunLog
 from rock_perception.report.summary import Summary
 
@@ -40,9 +42,25 @@ def write_report(path: Path, summary: Summary, log: RunLog) -> None:
         depth_scale=pictures.depth_picture(np.linspace([0], [1], 256).T, 0, 1),
         charts=_charts(log),
         pictures=pictures,
+        rig_rows=_rig_rows(log.rig) if 'right' in summary.cameras else {},
         config=yaml.safe_dump(summary.config.model_dump(), sort_keys=False, allow_unicode=True),
     )
     path.write_text(page, 'utf-8')
+
+
+def _rig_rows(rig: RigLog) -> dict[str, str]:
+    sync = "The motion proved nothing about the right camera's clock, so it was left as it is."
+    if rig.right_offset_ns:
+        sync = f"Its clock is {lead_text(rig.right_offset_ns)} the left's. That is corrected."
+    elif rig.sync_is_proven:
+        sync = 'It is in step with the left one.'
+    return {
+        'Right camera': sync,
+        'Poses': clock_text('TF', rig.clocks.host),
+        'L515': clock_text('the L515', rig.clocks.l515),
+        'Alignment, at its worst': alignment_text(rig.alignment),
+        'Depth, at its worst': lidar_text(rig.lidar_error),
+    }
 
 
 def _png_address(picture: np.ndarray) -> str:
@@ -70,6 +88,10 @@ def _charts(log: RunLog) -> list[Chart]:
             ('unknown', 'Unknown', '#777777'), ('with_depth', 'Has a depth', '#0072b2'),
         ],
         'Distance to the roof, in m': [('range_m', 'Median of the view', '#0072b2')],
+        'Calibration error, in pixels': [
+            ('misalignment_px', "Between the cameras' rows", '#0072b2'),
+            ('lidar_error_px', 'Disparity against the L515', '#e69f00'),
+        ],
     }  # fmt: skip
     charts = []
     for title, lines in wanted.items():

@@ -11,10 +11,12 @@ from rock_perception.events.packet import SIDES, EventPacket, Side
 from rock_perception.events.windows import RATE_HZ
 from rock_perception.pipeline import Result
 from rock_perception.recordings.sources import Sources
+from rock_perception.report.rig_log import RigLog
 from rock_perception.report.summary import CameraSummary
 
 SERIES = (
     'left_rate', 'right_rate', 'rock', 'not_rock', 'unknown', 'with_depth', 'range_m',
+    'misalignment_px', 'lidar_error_px',
     'paired_with_depth',  # over only the ticks that had both cameras
 )  # fmt: skip
 TIMELINE_BINS = 400
@@ -69,7 +71,7 @@ class RunLog:
         names = sources.names
         self.cameras = {side: CameraSummary(source=names[side]) for side in SIDES if side in names}
         self.ticks = self.depth_ticks = 0
-        self.right_offset_ns = self.ticks_before_offset = 0  # of the latest correction
+        self.rig = RigLog()
         self.cut: str | None = None  # why the file could not be read to its end
         self.timeline = Timeline()
         self.moments: list[Moment] = []
@@ -95,17 +97,13 @@ class RunLog:
             faults.insert(0, f'The recording is damaged, and the results stop there ({self.cut}).')
         return faults
 
-    def add_packet(self, side: Side, packet: EventPacket) -> bool:
-        """Say whether the sensor's size is news."""
+    def add_packet(self, side: Side, packet: EventPacket) -> None:
         camera, stamps_ns = self.cameras[side], packet.events['stamp_ns']
         if len(stamps_ns):
             camera.last_ns = int(stamps_ns[-1])
             if camera.first_ns is None:
                 camera.first_ns = int(stamps_ns[0])
-        resized = (camera.width, camera.height) != (packet.width, packet.height)
-        if resized:
-            camera.width, camera.height = packet.width, packet.height
-        return resized
+        camera.width, camera.height = packet.width, packet.height
 
     def add_counts(self, counts: dict[Side, Counter[str]]) -> None:
         for side, camera in self.cameras.items():
@@ -113,13 +111,14 @@ class RunLog:
             camera.clock_resets = counts[side]['clock_resets']
 
     def add_result(self, result: Result) -> None:
-        if result.frame.right_offset_ns != self.right_offset_ns:
-            self.right_offset_ns = result.frame.right_offset_ns
-            self.ticks_before_offset = self.ticks
+        rig_figures, withheld = self.rig.add(result.frame, self.ticks), result.checks.withheld
         self.ticks += 1
-        self.depth_ticks += result.depth is not None
-        depth_m = result.depth.depth_m if result.depth else None
-        self.timeline.add(self._camera_figures(result) | _roof_figures(result, depth_m))
+        depth = None if withheld and withheld.is_fault else result.depth
+        self.depth_ticks += depth is not None
+        depth_m = depth.depth_m if depth else None
+        self.timeline.add(
+            rig_figures | self._camera_figures(result) | _roof_figures(result, depth_m)
+        )
         if self.ticks % self._ticks_per_moment == 0:
             pictures = result.frame.left.image, result.segmentation.classes, depth_m
             self.moments.append(Moment(self.duration_s, *pictures))

@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from rock_perception import __version__
 from rock_perception.config import Config
+from rock_perception.events.checks import Alignment, LidarError, Withheld
 from rock_perception.events.packet import Side
 
 SUMMARY_FORMAT = 1
@@ -33,6 +34,32 @@ class CameraSummary(BaseModel):
     flicker_ticks: int = 0
 
 
+class ClockSummary(BaseModel):
+    """Another clock against the events'."""
+
+    lead_ms: float | None  # how far it was ahead at the end; None where it could not be measured
+    drift_ppm: float | None
+    corrected: bool
+
+
+class WithheldSpan(BaseModel):
+    reason: Withheld
+    from_s: float  # from the first result
+    to_s: float
+
+
+class RigSummary(BaseModel):
+    """The checks of the clocks and the calibration."""
+
+    sync_is_proven: bool
+    host_clock: ClockSummary
+    l515_clock: ClockSummary
+    alignment: Alignment | None  # at its worst
+    lidar_error: LidarError | None  # likewise
+    withheld_ticks: dict[Withheld, int]
+    withheld_spans: list[WithheldSpan]  # the first hundred
+
+
 class Summary(BaseModel):
     format_version: int = SUMMARY_FORMAT
     software_version: str = __version__
@@ -45,6 +72,7 @@ class Summary(BaseModel):
     why_no_depth: str
     right_offset_ns: int  # how far the right camera's clock was ahead, as last corrected
     right_offset_since_s: float  # from the first result
+    rig: RigSummary
     cameras: dict[Side, CameraSummary]
     warnings: list[str]
     messages: dict[str, int]  # in the output bag, by topic

@@ -27,11 +27,13 @@ class FlatRoof:
         noise = np.random.default_rng(0).normal(size=(lens.height, PERIOD_PACKETS))
         texture = cv2.GaussianBlur(np.tile(noise, lens.width // PERIOD_PACKETS + 3), (0, 0), 1.5)
         change = np.diff(texture)
+        self.knocked_rows = 0  # how far the right camera's picture has slipped down
         self._signs = np.sign(change) * (abs(change) > np.quantile(abs(change), 1 - firing_share))
 
     def events(self, side, index, offset_ns=0, msgtype=EVENT_ARRAY):
         first = index % PERIOD_PACKETS + (DISPARITY_PX if side == 'right' else 0)
         signs = self._signs[:, first : first + self.lens.width]
+        signs = np.roll(signs, self.knocked_rows * (side == 'right'), axis=0)
         fired = np.random.default_rng(index).permutation(np.argwhere(signs))
         y, x = fired[: int(len(fired) * SHAKING[index % len(SHAKING)])].T
         events, start_ns = np.zeros(len(x), EVENT), START_NS + index * PACKET_NS

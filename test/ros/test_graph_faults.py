@@ -12,6 +12,7 @@ from small_recordings import PACKET_NS, START_NS, shifted, tf_row
 
 from rock_perception.nodes.programs import NODES
 from rock_perception.recordings.conversions import pixels_of, stamp_ns_of
+from rock_perception.recordings.depth_status import checks_of
 from rock_perception.recordings.message_types import IMAGE, deserialize, serialize
 from rock_perception.recordings.messages import image_message
 
@@ -23,7 +24,7 @@ SECOND_NS = 10**9
 def running(tmp_path_factory):
     with Graph(tmp_path_factory.mktemp('faults')) as graph:
         drivers = Drivers(graph)
-        graph.listen(*RESULTS, 'left/rock_probability')
+        graph.listen(*RESULTS, 'left/rock_probability', 'depth_status')
         graph.send(drivers.roof.static_tf())
         graph.start(*NODES)
         with repeating(drivers, 0.02):
@@ -55,7 +56,15 @@ def assert_flowing(graph, drivers):
         latest = graph.received[topic][-1:]
         return latest and since_ns < stamp_ns_of(latest[0]) < now_ns(drivers) + SECOND_NS // 10
 
+    graph.wait_for(
+        lambda: is_current('depth_status') and is_given(graph.received['depth_status'][-1])
+    )
+    since_ns = now_ns(drivers)
     graph.wait_for(lambda: all(map(is_current, RESULTS)))
+
+
+def is_given(status):
+    return not checks_of(status).withheld
 
 
 def test_masks_go_on_without_the_right_camera_and_depth_does_not(rig):
@@ -89,20 +98,35 @@ def test_cameras_that_restart_out_of_step_give_no_depth(rig):
     drivers.sending |= {'left'}
     uncorrected_until_ns = now_ns(drivers) + SECOND_NS // 2
     graph.wait_for(lambda: stamp_ns_of(graph.fresh('left/rock_mask')[0]) > uncorrected_until_ns)
-    stamps_ns = map(stamp_ns_of, graph.received['left/depth'])
+    stamps_ns = [stamp_ns_of(m) for m in graph.received['left/depth'] if (pixels_of(m) > 0).any()]
     assert not [ns for ns in stamps_ns if restart_ns < ns < uncorrected_until_ns]
 
 
 @pytest.mark.parametrize(('offset_s', 'said'), [(2.0, '2.0 s ahead of'), (-0.6, '0.6 s behind')])
-def test_an_offset_clock_is_named_and_gives_no_depth(rig, offset_s, said):
+def test_an_offset_clock_is_named_and_corrected(rig, offset_s, said):
     graph, drivers = rig
     drivers.offsets_ns['right'] = int(offset_s * SECOND_NS)
-    graph.status('event_accumulator: sync', ERROR, said)
-    known_ns = now_ns(drivers)
-    graph.wait_for(
-        lambda: stamp_ns_of(graph.fresh('left/rock_mask')[0]) > known_ns + SECOND_NS // 2
-    )
-    assert stamp_ns_of(graph.received['left/depth'][-1]) < known_ns
+    report = graph.status('event_accumulator: sync', WARN, said)
+    assert float(report['corrected_ms']) == pytest.approx(1000 * offset_s, abs=3)
+    assert_flowing(graph, drivers)
+
+
+def test_a_knock_withholds_depth_until_it_is_mended(rig):
+    graph, drivers = rig
+    drivers.roof.knocked_rows = 2
+    report = graph.status('event_accumulator: alignment', ERROR, 'A camera has moved')
+    assert float(report['worst_px']) == pytest.approx(2, abs=0.3)
+    assert checks_of(graph.fresh('depth_status')[0]).lost_calibration
+    assert np.isnan(pixels_of(graph.fresh('left/depth', 5)[-1])).all()
+    drivers.roof.knocked_rows = 0
+
+
+def test_depth_that_the_l515_contradicts_is_withheld(rig):
+    graph, _ = rig
+    assert graph.set('event_accumulator', 'lidar.depth_scale_m', 0.0013).successful
+    graph.status('event_accumulator: l515 agreement', ERROR, 'nearer than the L515')
+    assert checks_of(graph.fresh('depth_status')[0]).lost_calibration
+    assert graph.set('event_accumulator', 'lidar.depth_scale_m', 0.001).successful
 
 
 def test_both_clocks_reset(rig):

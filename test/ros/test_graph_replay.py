@@ -12,6 +12,7 @@ from small_recordings import LEFT, PACKET_NS, START_NS, read_bag, write_bag
 from rock_perception.config import Config, StereoConfig
 from rock_perception.nodes.programs import NODES
 from rock_perception.recordings.conversions import link_of, pixels_of, stamp_ns_of
+from rock_perception.recordings.depth_status import checks_of
 from rock_perception.recordings.message_types import TF_MESSAGE
 from rock_perception.recordings.outputs import TOPIC_TYPES
 from rock_perception.replay import process_recording
@@ -19,6 +20,7 @@ from rock_perception.replay import process_recording
 TOPICS = [
     t for t in TOPIC_TYPES if t.startswith(('left/', 'right/')) or t in ('disparity', 'points')
 ]
+NEED_A_CHECKED_RIG = 'right/event_stack', 'left/depth', 'left/depth_sigma', 'disparity', 'points'
 REHEARSAL_PACKET = 10**5  # long after the recording's time
 LOST_AT_TWO_JUMPS = 4  # a frame that is still unpaired when time goes back is dropped
 
@@ -68,12 +70,12 @@ def play(graph, rows, with_clock):
 
 
 def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
-    rows, config = FlatRoof().recording(packets=80), Config(stereo=StereoConfig(max_sigma_px=10))
+    rows, config = FlatRoof().recording(packets=120), Config(stereo=StereoConfig(max_sigma_px=10))
     bag = write_bag(tmp_path / 'bag', rows)
     process_recording(bag, tmp_path / 'out', config=config, topics=['all'])
     expected = read_bag(tmp_path / 'out' / 'bag')
 
-    graph.listen(*TOPICS)
+    graph.listen(*TOPICS, 'depth_status')
     graph.listen_to('/tf_static', TF_MESSAGE)
     graph.start(*NODES, parameters={**PATIENT, 'stereo.max_sigma_px': 10, 'use_sim_time': True})
     rehearse(graph)
@@ -82,6 +84,11 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
     graph.status('event_accumulator: faults', where=lambda report: report['count'] == '4')
     end_by_silence(graph)
 
+    # `process` looks ahead, but the live graph has to wait for its first check.
+    withheld = [m for m in results(graph, 'depth_status') if checks_of(m).withheld]
+    unchecked_ns = set(map(stamp_ns_of, withheld))
+    assert 0 < len(unchecked_ns) < 30
+    assert np.isnan(numbers(results(graph, 'left/depth')[0])).all()
     for topic in TOPICS:
         by_stamp = {stamp_ns_of(message): message for message in expected[topic]}
         assert len(by_stamp) >= 8
@@ -92,12 +99,13 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
         for live in lives:
             offline = by_stamp[stamp_ns_of(live)]
             assert live.header.frame_id == offline.header.frame_id
-            np.testing.assert_allclose(numbers(live), numbers(offline), 1e-5, 1e-6, err_msg=topic)
+            if not (stamp_ns_of(live) in unchecked_ns and topic in NEED_A_CHECKED_RIG):
+                np.testing.assert_allclose(numbers(live), numbers(offline), 1e-5, 1e-6, True, topic)
     assert np.nanmedian(numbers(graph.received['left/depth'][-1])) == pytest.approx(RANGE_M, 0.1)
     lidar_m = numbers(graph.received['left/lidar_depth'][-1])
     np.testing.assert_allclose(lidar_m, RANGE_M, 1e-4)
     links = [link_of(t) for message in graph.received['/tf_static'] for t in message.transforms]
     assert {link.parent for link in links if 'rect' in link.child} == {LEFT}
     assert graph.status('stereo_disparity: pairing', OK)['time_jumps'] == '3'
-    graph.wait_for(lambda: graph.probe.count_subscribers('/tf') == 0)  # static links suffice
+    graph.wait_for(lambda: graph.probe.count_subscribers('/tf') <= 1)  # the clocks' survey alone
     assert graph.stop(*NODES, number=signal.SIGTERM) == [0] * len(NODES)  # idle by now

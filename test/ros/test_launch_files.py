@@ -124,7 +124,7 @@ def test_rviz_shows_every_output_that_it_can(rig):
     showable = {
         topic: kind.split('/')[-1]
         for topic, kind in published.items()
-        if not topic.endswith(('camera_info', 'event_stack', 'disparity'))
+        if not topic.endswith(('camera_info', 'event_stack', 'disparity', 'depth_status'))
     }
     assert shown == showable
     assert view['Global Options']['Fixed Frame'] == Config().frames.rig

@@ -136,7 +136,7 @@ def test_a_small_clock_offset_is_corrected_and_reported(graph):
     graph.start('event_accumulator', parameters=PATIENT)
     with repeating(drivers, 0.01):
         report = graph.status('event_accumulator: sync', WARN, 'That is corrected')
-        assert int(report['corrected_ms']) == pytest.approx(120, abs=6)
+        assert float(report['corrected_ms']) == pytest.approx(120, abs=6)
         graph.fresh('right/event_stack', 3)
 
 
