@@ -1,8 +1,10 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from small_datasets import MS, record, smeared, world, write_color_masks
 
 from rock_perception.classes import Surface
@@ -12,7 +14,8 @@ from rock_perception.datasets.folder import Dataset
 from rock_perception.datasets.index import CutOptions
 from rock_perception.datasets.masks import Masks
 from rock_perception.errors import InputError
-from rock_perception.events.accumulator import EventAccumulator
+from rock_perception.events.checks import Checks, Clocks
+from rock_perception.events.clock_offset import ClockOffset, Fix
 from rock_perception.image_files import read_color
 from rock_perception.simulation.world import START_NS
 
@@ -146,18 +149,32 @@ def test_a_calibration_is_never_invented(cut):
     assert len(samples) == 3 and description.calibration == 'rig file'
 
 
-def test_no_right_view_is_kept_from_before_its_clock_was_corrected(cut, monkeypatch):
-    add = EventAccumulator.add
+def test_a_right_clock_that_is_ahead_is_corrected_from_the_start(cut):
+    in_step, _ = cut(of=world(duration_s=2.5), sensors=())
+    samples, description = cut('b', of=world(duration_s=2.5), sensors=(), right_lead_ms=40)
+    assert description.recordings[0].right_offset_ns / MS == pytest.approx(40, abs=3)
+    stacks = (s[0].stack('right')[2].ravel() for s in (samples, in_step))
+    assert np.corrcoef(*stacks)[0, 1] > 0.9
 
-    def add_and_correct(accumulator, side, packet):
-        if packet.events['stamp_ns'][0] > START_NS + 420 * MS and not accumulator.right_offset_ns:
-            accumulator.right_offset_ns = 3 * MS
-        return add(accumulator, side, packet)
 
-    monkeypatch.setattr(EventAccumulator, 'add', add_and_correct)
-    samples, description = cut(right_lead_ms=3)
-    assert not samples[0].has_right and not samples[0].file('right/stack').exists()
-    assert 'no right view' in description.warnings[-2]
+def test_a_measured_l515_clock_is_corrected(cut, monkeypatch):
+    clocks = Clocks(l515=ClockOffset((Fix(START_NS, 70 * MS),)))
+    monkeypatch.setattr(
+        'rock_perception.datasets.moments.check_opening', lambda *_: Checks(None, clocks)
+    )
+    samples, description = cut(lidar_lead_ms=70)
+    assert times_ms(samples) == [400, 600, 800] and '70 ms ahead' in description.warnings[0]
+
+
+def test_a_right_camera_that_has_moved_gives_no_right_view(cut):
+    rig, turned = world().rig, np.eye(4)
+    turned[:3, :3] = Rotation.from_euler('x', 0.8, degrees=True).as_matrix()
+    right = replace(
+        rig.sensors['right'], rig_from_optical=rig.sensors['right'].rig_from_optical @ turned
+    )
+    samples, description = cut(rig=replace(rig, sensors=rig.sensors | {'right': right}))
+    assert [(sample.has_color, sample.has_right) for sample in samples] == [(True, False)] * 3
+    assert any('3 of its 3 samples have no right view' in w for w in description.warnings)
 
 
 def test_spans_divide_a_recording(cut):

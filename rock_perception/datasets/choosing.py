@@ -15,6 +15,8 @@ from rock_perception.datasets.moments import Moment, Moments, Shot
 from rock_perception.datasets.pictures import RecentPictures, blur_px
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
+from rock_perception.events.advice import why_withheld
+from rock_perception.events.checks import Withheld
 from rock_perception.events.windows import RATE_HZ, SECOND_NS
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rig import SensorName
@@ -91,6 +93,8 @@ class Chooser:
             raise _Skip('too soon')
         if frame.rectification is None:
             raise InputError(self.moments.known.stereo().why_no_depth)
+        if moment.fault and moment.fault.withheld is Withheld.LIDAR:
+            raise InputError(why_withheld(moment.fault))  # its depth and labels would be misplaced
         if not ('left' in moment.filled and is_moving(frame.left.stack)):
             raise _Skip('silent or filling')
         color = self._placed('color', moment)
@@ -110,7 +114,9 @@ class Chooser:
         self._names.add(name)
         self._last_s = time_s
         has_right = bool(frame.rectification.right) and 'right' in moment.filled
-        return Choice(name, area, frame, has_right, color, depth)
+        if has_right and moment.fault:
+            self.moments.faults.setdefault('pair', why_withheld(moment.fault))
+        return Choice(name, area, frame, has_right and not moment.fault, color, depth)
 
     def _measured_depth(self, moment: Moment) -> Placed | None:
         """A sample is of use without depth."""
@@ -128,9 +134,7 @@ class Chooser:
         pixels, camera = self._pixels(sensor, shot), known.camera(sensor)
         if pixels.shape[1::-1] != camera.size:
             raise InputError(f'The {sensor} images change their size. Record at one size.')
-        motion = self.moments.poses.motion(
-            known.frame('left'), moment.frame.stamp_ns, shot.stamp_ns
-        )
+        motion = self.moments.motion(moment.frame.stamp_ns, shot.stamp_ns)
         left_from_sensor = (
             np.linalg.inv(pair.left.optical_from_rectified)
             @ (np.eye(4) if motion is None else motion)

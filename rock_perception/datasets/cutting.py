@@ -93,7 +93,7 @@ class _Cutter:
             with closing(run_in_order(self._jobs(text, chooser))) as written:
                 entries = list(written)
         # Nothing says for how long before a correction the right camera's clock was wrong.
-        offset_ns = moments.accumulator.right_offset_ns
+        offset_ns = moments.right_offset_ns
         entries = [
             without_right_view(self.folder, entry)
             if abs(entry.right_offset_ns - offset_ns) > LEAST_OFFSET_NS

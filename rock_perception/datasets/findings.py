@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rock_perception.datasets.choosing import REMEDIES, Chooser
 from rock_perception.datasets.index import Entry
+from rock_perception.events.advice import clock_text
 from rock_perception.events.windows import SECOND_NS
 
 
@@ -14,6 +15,8 @@ def findings(chooser: Chooser, entries: Sequence[Entry], has_two_cameras: bool) 
     if not moments.ticks:
         yield 'It holds no usable events. Check that the left camera was sending.'
         return
+    if (clock := moments.monitor.clocks.l515).is_corrected:
+        yield clock_text('the L515', clock)
     for sensor, count in moments.stray_frames.items():
         if 2 * count > moments.frames[sensor]:
             yield (

@@ -6,16 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from rock_perception.config import Config
 from rock_perception.datasets.poses import RecentPoses
 from rock_perception.errors import InputError
-from rock_perception.events.accumulator import EventAccumulator, EventFrame
+from rock_perception.events.accumulator import EventFrame
+from rock_perception.events.checks import Checks
+from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import SIDES, EventPacket, Side
 from rock_perception.events.windows import RATE_HZ, SECOND_NS
 from rock_perception.geometry.rig import Rig, SensorName
 from rock_perception.inference.activity import recently_active
 from rock_perception.inference.segmentation import WIDEST_GAP_PX
-from rock_perception.recordings.conversions import frame_of, link_of, stamp_ns_of
+from rock_perception.recordings.conversions import learn_image, link_of, stamp_ns_of
 from rock_perception.recordings.recording import (
     Cut,
     Damage,
@@ -23,9 +27,10 @@ from rock_perception.recordings.recording import (
     Item,
     Recording,
     SensorImage,
-    SensorInfo,
     Transforms,
 )
+from rock_perception.replay.feeder import Feeder
+from rock_perception.replay.look_ahead import check_opening
 from rock_perception.replay.recorded_calibration import RecordedCalibration
 
 TICK_NS = SECOND_NS // RATE_HZ
@@ -47,6 +52,7 @@ class Moment:
     time_s: float  # from the first tick
     filled: set[Side]  # the cameras whose stacks have had time to fill
     shots: dict[SensorName, Shot] = field(default_factory=dict)
+    fault: Checks | None = None  # of the rig's clocks or mounts, now or soon after
 
 
 class Moments:
@@ -64,8 +70,10 @@ class Moments:
         self._max_skew_ns = round(config.lidar.max_skew_s * SECOND_NS)
         self.calibration = RecordedCalibration(recording, config.frames, rig)
         self.known = self.calibration.known
-        self.poses = RecentPoses(config.frames.odom, self.known.rig_links)
-        self.accumulator = EventAccumulator(config.events)
+        self._poses = RecentPoses(config.frames.odom, self.known.rig_links)
+        self.monitor = RigMonitor(check_opening(recording, config, rig))
+        self._feeder = Feeder(self.calibration, config, self.monitor)
+        self.right_offset_ns = 0  # at the last tick at which the pair was sound
         self._progress = progress
         self.anchor = next((sensor for sensor in L515 if sensor in recording.sources.names), None)
         self.id, self.ticks, self.time_s = '', 0, 0.0
@@ -84,57 +92,55 @@ class Moments:
                 self._waiting.append(self._moment(frame))
                 yield from self._release(WAIT_TICKS)
                 self._progress(self._recording.share_read)
-        self._waiting.extend(map(self._moment, self.accumulator.flush()))
+        self._waiting.extend(map(self._moment, self._feeder.flush()))
         yield from self._release(0)
 
+    def motion(self, target_ns: int, source_ns: int) -> np.ndarray | None:
+        """Into the left optical frame at one time from itself at another; None without poses."""
+        on_tf = self.monitor.clocks.host.from_event_time
+        return self._poses.motion(self.known.frame('left'), on_tf(target_ns), on_tf(source_ns))
+
     def _take(self, item: Item) -> Iterable[EventFrame]:
+        try:
+            frames = self._feeder.feed(item)
+            self._note(item)
+        except InputError as error:
+            self.faults.setdefault('TF', f'Some of TF was skipped. {error}')
+            return ()
+        return frames
+
+    def _note(self, item: Item) -> None:
         match item:
-            case Events(side, packet):
-                return self._add_events(side, packet)
+            case Events('left', packet) if len(packet.events):
+                self._events_ns = int(packet.events['stamp_ns'][len(packet.events) // 2])
+                self.id = self.id or _identity(packet)
             case SensorImage(sensor, image):
                 self._add_image(sensor, image)
-            case SensorInfo() | Transforms():
-                try:
-                    self._learn(item)
-                except InputError as error:
-                    self.faults.setdefault('TF', f'Some of TF was skipped. {error}')
+            case Transforms(True, message):
+                for stamped in message.transforms:
+                    self._poses.add_static(link_of(stamped))
+            case Transforms(False, message):
+                for stamped in message.transforms:
+                    self._poses.add(link_of(stamped), stamp_ns_of(stamped))
             case Damage(source, reason):
                 self.faults.setdefault(source, f'Some of {source} was skipped. {reason}')
             case Cut(reason):
                 self.faults['end'] = f'It could not be read to its end: {reason}'
-        return ()
-
-    def _add_events(self, side: Side, packet: EventPacket) -> Iterable[EventFrame]:
-        if len(events := packet.events):
-            self.known.set_size(side, (packet.width, packet.height))
-            self.accumulator.rectification = self.known.stereo().rectification
-            if side == 'left':
-                self._events_ns = int(events['stamp_ns'][len(events) // 2])
-                self.id = self.id or _identity(packet)
-        return self.accumulator.add(side, packet)
 
     def _add_image(self, sensor: SensorName, image: Any) -> None:
-        self.known.set_size(sensor, (image.width, image.height))
-        if frame_of(image):
-            self.known.set_frame(sensor, frame_of(image))
-        shot = Shot(stamp_ns_of(image) - self._lidar_offset_ns, image)
+        """A stated clock offset wins over a measured one."""
+        learn_image(self.known, sensor, image)
+        own_ns, stated_ns = stamp_ns_of(image), self._lidar_offset_ns
+        measured_ns = self.monitor.clocks.l515.to_event_time(own_ns)
+        shot = Shot(own_ns - stated_ns if stated_ns else measured_ns, image)
         lead_ns = 0 if self._events_ns is None else shot.stamp_ns - self._events_ns
         self.frames[sensor] += 1
         if abs(lead_ns) > WAIT_TICKS * TICK_NS:
             # It is on another clock. Some tick may well have its stamp, but not its moment.
             self.stray_frames[sensor] += 1
-            self.stray_lead_ns = lead_ns + self._lidar_offset_ns
+            self.stray_lead_ns = lead_ns + own_ns - shot.stamp_ns
         else:
             self._shots[sensor].append(shot)
-
-    def _learn(self, item: SensorInfo | Transforms) -> None:
-        self.calibration.learn(item)
-        if isinstance(item, Transforms):
-            for stamped in item.message.transforms:
-                if item.static:
-                    self.poses.add_static(link_of(stamped))
-                else:
-                    self.poses.add(link_of(stamped), stamp_ns_of(stamped))
 
     def _moment(self, frame: EventFrame) -> Moment:
         step_ns = 0 if self._tick_ns is None else frame.stamp_ns - self._tick_ns
@@ -147,12 +153,17 @@ class Moments:
             self._fed_ticks[side] = self._fed_ticks[side] + 1 if unbroken else 0
         self.time_s += (step_ns if step_ns >= 0 else TICK_NS) / SECOND_NS
         self.ticks, self._tick_ns = self.ticks + 1, frame.stamp_ns
+        if frame.checks.withheld is None:
+            self.right_offset_ns = frame.right_offset_ns
         filled = {side for side in SIDES if self._fed_ticks[side] >= FILLING_TICKS}
         return Moment(frame, self.time_s, filled)
 
     def _release(self, still_waiting: int) -> Iterator[Moment]:
         while len(self._waiting) > still_waiting:
+            # A fault of the rig is noticed some ticks after it began.
+            fault = next((m.frame.checks for m in self._waiting if _is_faulty(m.frame)), None)
             moment = self._waiting.popleft()
+            moment.fault = fault
             tick_ns = moment.frame.stamp_ns
             if self.anchor is None:
                 yield moment
@@ -173,6 +184,10 @@ class Moments:
         while shots.popleft() is not nearest:
             pass
         return nearest
+
+
+def _is_faulty(frame: EventFrame) -> bool:
+    return frame.checks.withheld is not None and frame.checks.withheld.is_fault
 
 
 def _identity(first: EventPacket) -> str:

@@ -60,7 +60,7 @@ DEPTH_MEASURES = (
         "Of an image's difference; of several, their mean. It grows with coverage.",
     ),
     Measure('gross', 'Gross errors', LOW, 'Depths that are more than 10% off.'),
-    Measure('bias_mm', 'Bias', NEITHER, 'Positive is too far. A large one points to calibration.'),
+    Measure('bias_mm', 'Bias', NEITHER, 'The mean of the signed difference. Positive is too far.'),
 )  # fmt: skip
 
 
