@@ -49,7 +49,7 @@ def test_a_copy_that_is_nearly_all_white_paint_is_not_taken_for_a_mask(tmp_path)
     write_image(tmp_path / 'rock.png', painted_out(255)(abs(COLUMNS - 50) > 4))
     write_image(tmp_path / 'not.png', painted_out(255)(wire))
     hints = read_rough_masks(tmp_path / 'rock.png', tmp_path / 'not.png', RGB)
-    assert np.array_equal(hints.not_rock, wire)
+    assert np.array_equal(hints.not_rock, wire | (RGB[..., 0] == 254))  # glare is never rock
     with pytest.raises(InputError, match='same pixels'):
         read_rough_masks(tmp_path / 'rock.png', tmp_path / 'rock.png', RGB)
 

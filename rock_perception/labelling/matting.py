@@ -68,7 +68,7 @@ def _narrow_wires(rgb: np.ndarray, alpha: np.ndarray, hints: Hints) -> np.ndarra
     beside = hints.undecided & (to_stroke_px < np.minimum(distance_px(broad), WIDE_PX))
     for _ in range(WIRE_ROUNDS):
         clear = beside & (distance_px(alpha < WIRE_ALPHA) > WIRE_FRINGE_PX)
-        alpha = solve(rgb, np.where(clear, np.float32(1), alpha), beside & ~clear, THOROUGH)
+        alpha = solve(rgb, np.where(clear, np.float32(1), alpha), beside & ~clear, POLISH)
     return alpha
 
 
