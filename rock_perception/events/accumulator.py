@@ -51,10 +51,10 @@ class EventFrame:
 class _Eye:
     """One camera's filter, rectification and memory."""
 
-    def __init__(self, size: tuple[int, int], view: RectifiedView | None) -> None:
+    def __init__(self, side: Side, size: tuple[int, int], view: RectifiedView | None) -> None:
         self.size, self.view = size, view
         self.filter = EventFilter(*size)
-        self.memory = EventMemory(*(view.camera.size if view else size))
+        self.memory = EventMemory(*(view.camera.size if view else size), follows=side == 'left')
         self.remembered_ticks = 0
 
     def forget(self) -> None:
@@ -159,7 +159,7 @@ class EventAccumulator:
     ) -> EventView:
         eye, size = self._eyes.get(side), (packet.width, packet.height)
         if eye is None or eye.size != size or eye.view is not view:
-            eye = self._eyes[side] = _Eye(size, view)
+            eye = self._eyes[side] = _Eye(side, size, view)
         return eye.see(packet, tick, self.config)
 
     def _fitting_rectification(self, window: Window) -> Rectification | None:

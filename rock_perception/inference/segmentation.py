@@ -7,6 +7,7 @@ import numpy as np
 
 from rock_perception.classes import Surface
 from rock_perception.config import SegmentationConfig
+from rock_perception.events.stack import PICTURE_CHANNELS
 from rock_perception.inference.activity import is_moving, recently_active
 from rock_perception.inference.model import open_model, padded
 
@@ -43,7 +44,8 @@ class Segmenter:
         if not (active.any() and is_moving(stack)):
             classes = np.zeros(active.shape, np.uint8)
             return Segmentation(np.full(active.shape, np.nan, np.float32), classes)
-        ((logits,),) = self._network.run(None, {'stack': padded(stack)[None].astype(np.float32)})
+        pictures = padded(stack[:PICTURE_CHANNELS]).astype(np.float32)
+        ((logits,),) = self._network.run(None, {'stack': pictures[None]})
         rock = 0.5 + 0.5 * np.tanh(0.5 * logits[ROCK])
         kinds = _likeliest(logits[KINDS]) + np.uint8(Surface.STRAP)
         return Segmentation(

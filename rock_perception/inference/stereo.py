@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from rock_perception.config import StereoConfig
+from rock_perception.events.stack import FADING_CHANNELS
 from rock_perception.inference.activity import recently_active
 from rock_perception.inference.cost_volume import MOST_DISPARITIES, coarse_match
 from rock_perception.inference.model import open_model, padded
@@ -75,6 +76,7 @@ class StereoMatcher:
 
 def network_inputs(left: np.ndarray, right: np.ndarray, disparities: int) -> dict[str, np.ndarray]:
     """What the stereo network sees, in training and on the rig alike."""
+    left, right = left[:FADING_CHANNELS], right[:FADING_CHANNELS]
     match = coarse_match(left, right, disparities)
     return {
         'left': left.astype(np.float32),

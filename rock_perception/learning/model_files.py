@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from torch import nn
 
 from rock_perception.errors import InputError
-from rock_perception.events.stack import CHANNELS, STACK_LAYOUT
+from rock_perception.events.stack import PICTURE_CHANNELS, STACK_LAYOUT
 from rock_perception.inference.model import model_metadata, open_model
 from rock_perception.inference.stereo import network_inputs
 
@@ -71,7 +71,7 @@ def load_weights(network: nn.Module, path: Path) -> None:
 
 def _noise_inputs(task: str, shape: tuple[int, int]) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
-    stack = rng.integers(-20, 21, (CHANNELS, *shape), np.int8)
+    stack = rng.integers(-20, 21, (PICTURE_CHANNELS, *shape), np.int8)
     if task == 'stereo':
         inputs = network_inputs(stack, np.roll(stack, -5, axis=2), 16)
     elif task == 'color':

@@ -31,13 +31,16 @@ class Recipe(Section):
     check_steps: int = Field(0, ge=0, description='Between validations; 0 is once an epoch.')
     patience: int = Field(0, ge=0, description='Validations with no gain that end a run; 0 never.')
 
-    scenes: int = Field(0, ge=0, le=FIRST_UNSEEN_SEED, description='Simulated roofs.')
+    scenes: int = Field(0, ge=0, description='Simulated roofs.')
+    first_scene: int = Field(0, ge=0, description='The seed of the first of them.')
     simulated_share: float = Field(
         0.0, ge=0, le=0.9, description='Of each batch, beside a data set.'
     )
 
     @model_validator(mode='after')
-    def _has_scenes_to_mix_in(self) -> 'Recipe':
+    def _has_fitting_scenes(self) -> 'Recipe':
+        if self.first_scene + self.scenes > FIRST_UNSEEN_SEED:
+            raise ValueError(f'scenes from {FIRST_UNSEEN_SEED} on are kept for scoring')
         if self.simulated_share and not self.scenes:
             raise ValueError('give some scenes, or set simulated_share to 0')
         return self

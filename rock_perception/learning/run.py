@@ -51,9 +51,7 @@ class TrainingRun:
         trainer = Trainer(network, lessons, self.recipe, self.ranks)
         if self.ranks.leads:
             claim_folder(self.folder, provenance)
-            self._scenes.write(
-                self._scene_count, torch.get_num_threads(), lambda s: progress(s / 5)
-            )
+            self._scenes.write(self._seeds, torch.get_num_threads(), lambda s: progress(s / 5))
         self.ranks.wait()
         for step in trainer.fit(self.folder):
             progress((1 + 4 * step / trainer.steps) / 5)
@@ -88,8 +86,9 @@ class TrainingRun:
         return SimulatedScenes(self.scenes_folder or self.folder / 'scenes', self.task, self.photos)
 
     @property
-    def _scene_count(self) -> int:
-        return self.recipe.scenes if self.recipe.simulated_share or not self.data else 0
+    def _seeds(self) -> range:
+        count = self.recipe.scenes if self.recipe.simulated_share or not self.data else 0
+        return range(self.recipe.first_scene, self.recipe.first_scene + count)
 
     def _network(self) -> Network:
         torch.manual_seed(self.recipe.seed)
@@ -104,18 +103,18 @@ class TrainingRun:
         return network
 
     def _lessons(self) -> Lessons:
-        count, scenes = self._scene_count, self._scenes
-        if self.task == 'joint' and (count or not self.data):
+        seeds, scenes = self._seeds, self._scenes
+        if self.task == 'joint' and (seeds or not self.data):
             raise InputError('`joint` learns from a data set alone. Give --data, and no scenes.')
         if self.data:
             training, validation = (
                 self.data.samples(self.task, s) for s in ('train', 'validation')
             )
-            return Lessons(training, validation, scenes.samples(range(count)) if count else ())
-        if count < 2:
+            return Lessons(training, validation, scenes.samples(seeds) if seeds else ())
+        if len(seeds) < 2:
             raise InputError('There is nothing to learn from. Give --data, or at least 2 scenes.')
-        held_out = min(VALIDATION_SCENES, math.ceil(count / 10))
-        return Lessons(scenes.samples(range(held_out, count)), scenes.samples(range(held_out)))
+        held_out = min(VALIDATION_SCENES, math.ceil(len(seeds) / 10))
+        return Lessons(scenes.samples(seeds[held_out:]), scenes.samples(seeds[:held_out]))
 
 
 def claim_folder(folder: Path, provenance: str) -> None:

@@ -12,7 +12,7 @@ from rock_perception.config import EventsConfig
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventAccumulator, EventFrame
 from rock_perception.events.packet import SIDES
-from rock_perception.events.stack import STACK_LAYOUT
+from rock_perception.events.stack import PICTURE_CHANNELS, STACK_LAYOUT
 from rock_perception.learning.samples import (
     JUST_VISIBLE,
     ColorSample,
@@ -38,11 +38,11 @@ class SimulatedScenes:
     def __init__(self, folder: Path, task: str, photos: Photos) -> None:
         self.folder, self.task, self.photos = folder, task, photos
 
-    def write(self, count: int, workers: int, progress: Callable[[float], object]) -> None:
-        """Simulate those of the first scenes that the folder lacks."""
+    def write(self, seeds: range, workers: int, progress: Callable[[float], object]) -> None:
+        """Simulate those scenes that the folder lacks."""
         with ThreadPoolExecutor(workers) as pool:
-            for done, _ in enumerate(pool.map(self._write, range(count)), 1):
-                progress(done / count)
+            for done, _ in enumerate(pool.map(self._write, seeds), 1):
+                progress(done / len(seeds))
 
     def samples(self, seeds: range) -> list[LazySample]:
         places = range(SAMPLES_PER_SCENE[self.task])
@@ -97,12 +97,13 @@ def _event_samples(world: World, task: str, rng: np.random.Generator) -> Iterato
         frame, pair = frames[round(index)], world.rectification
         truth = world.truth(frame.stamp_ns)
         signal = _signal(world, frame.stamp_ns) * (truth.surface > 0)
-        labelled = frame.left.stack, truth.surface, signal
+        labelled = frame.left.stack[:PICTURE_CHANNELS], truth.surface, signal
         if frame.right is None:
             yield EventSample(*labelled)
         else:
+            right = frame.right.stack[:PICTURE_CHANNELS]
             disparity_px = np.float32(pair.left.camera.fx * pair.baseline_m) / truth.depth_m
-            yield EventSample(*labelled, frame.right.stack, disparity_px, truth.seen_by_both)
+            yield EventSample(*labelled, right, disparity_px, truth.seen_by_both)
 
 
 def _signal(world: World, stamp_ns: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rock_perception.classes import Surface
-from rock_perception.events.stack import CHANNELS, STEPS_PER_EVENT
+from rock_perception.events.stack import FADING_CHANNELS, PICTURE_CHANNELS, STEPS_PER_EVENT
 from rock_perception.inference.segmentation import KINDS, OUTPUT_CHANNELS, ROCK, SIGNAL
 from rock_perception.learning.networks import Network
 from rock_perception.learning.networks.losses import rock_losses, rock_targets
@@ -15,7 +15,7 @@ from rock_perception.learning.networks.unet import Convolution, UNet
 from rock_perception.learning.samples import JUST_VISIBLE, EventSample, window
 
 CROP_PX = 128
-HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0)
+HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 2.5)
 EDGE_ROCK_WEIGHT = 0.1
 BLINDED_SHARE = 0.05
 
@@ -29,7 +29,7 @@ class SegmentationNetwork(Network):
         super().__init__()
         self.knee = nn.Buffer(STEPS_PER_EVENT * torch.tensor(HALF_SATURATION_EVENTS)[:, None, None])
         self.stem = nn.Sequential(
-            Convolution(CHANNELS, 32, size=4, stride=2), Convolution(32, 16, size=1)
+            Convolution(PICTURE_CHANNELS, 32, size=4, stride=2), Convolution(32, 16, size=1)
         )
         self.unet = UNet(widths=(16, 32, 64, 96), depths=(2, 1, 2))
         self.head = nn.Conv2d(16, OUTPUT_CHANNELS, 1)
@@ -41,7 +41,8 @@ class SegmentationNetwork(Network):
     def example(self, sample: EventSample, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """A crop, turned and mirrored at random, with its targets."""
         cut = window(sample.surface.shape, (CROP_PX, CROP_PX), rng)
-        stack, surface, signal = cut(sample.left), cut(sample.surface), cut(sample.signal)
+        stack = cut(sample.left[:PICTURE_CHANNELS])
+        surface, signal = cut(sample.surface), cut(sample.signal)
         if rng.random() < BLINDED_SHARE:
             stack, signal = _blinded(stack, signal, rng)
         # Rock that cannot be seen is taught as not rock, so that every doubt ends on the safe side.
@@ -72,12 +73,15 @@ def _blinded(
     stack: np.ndarray, signal: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Mud over some or all of the view: no picture, only noise with the events' own statistics."""
-    pixels = stack.reshape(CHANNELS, -1)[:, rng.permutation(signal.size)].reshape(stack.shape)
+    pixels = stack.reshape(len(stack), -1)[:, rng.permutation(signal.size)].reshape(stack.shape)
     noise = pixels * (rng.random(signal.shape) < rng.uniform(-0.1, 1.5))
     # Rectification spreads each event over its neighbours, by a share that varies.
     across, down = rng.uniform(0, 0.5, 2)
     kernel = np.outer((down, 1 - down), (across, 1 - across)) * rng.uniform(0.3, 1)
     noise = np.stack([cv2.filter2D(plane.astype(np.int16), -1, kernel) for plane in noise])
+    # The steady picture averages noise away, though never all of it.
+    steady = cv2.GaussianBlur(noise[FADING_CHANNELS], (0, 0), rng.uniform(0.3, 0.8))
+    noise[FADING_CHANNELS] = steady * rng.uniform(0.6, 1.4)
     rows, columns = np.indices(signal.shape)
     row, column = rng.uniform(-CROP_PX / 2, 1.5 * CROP_PX, 2)
     covered = np.hypot(rows - row, columns - column) < rng.uniform(0.5, 2) * CROP_PX

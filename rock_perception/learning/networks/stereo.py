@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rock_perception.events.stack import CHANNELS, STEPS_PER_EVENT
+from rock_perception.events.stack import FADING_CHANNELS, STEPS_PER_EVENT
 from rock_perception.inference.cost_volume import EVIDENCE_CHANNELS
 from rock_perception.inference.stereo import network_inputs
 from rock_perception.learning.networks import Network
@@ -132,7 +132,7 @@ def _smoothed(image: Tensor, size: int = 3) -> Tensor:
 def _values_and_slopes() -> Tensor:
     """To start from: four bands of time, each at two scales, with their derivatives along x."""
     offsets = torch.arange(6) - 2.5
-    bands = torch.zeros(4, CHANNELS)
+    bands = torch.zeros(4, FADING_CHANNELS)
     for band, (slow, fast) in enumerate(((0, None), (1, 0), (3, 1), (5, 3))):
         bands[band, slow] = 1
         if fast is not None:

@@ -1,0 +1,90 @@
+"""A picture of the roof that moves with the roof, so that many ticks average out each one's noise.
+
+It needs no poses. A window's events are the change from the last picture to the next, so the
+picture plus those events is the picture moved on, and comparing the two gives the motion.
+"""
+
+import cv2
+import numpy as np
+
+AVERAGED_TICKS = 4.5
+FADED_SHARE = 0.85  # averaging costs the picture some of the contrast that the events answer to
+REACH_PX = 8  # at half size, beyond the last tick's motion
+CELL_PX = 4  # at half size; motion is found for each cell, from the cells around it
+STIFFNESS = 0.02  # how firmly a cell with little detail keeps its neighbours' motion
+SMALLEST_PX = 6 * REACH_PX  # a picture with a shorter side cannot be followed
+
+
+class SteadyPicture:
+    def __init__(self, width: int, height: int) -> None:
+        self._size = width, height
+        self._cells = max(width // (2 * CELL_PX), 1), max(height // (2 * CELL_PX), 1)
+        self._pixels = cv2.split(_pixel_grid(width, height))
+        self._half_pixels = _pixel_grid(self._cells[0] * CELL_PX, self._cells[1] * CELL_PX)
+        self.forget()
+
+    def forget(self) -> None:
+        self._picture = np.zeros(self._size[::-1], np.float32)
+        self._ticks = np.zeros(self._cells[::-1], np.float32)  # how many each cell has averaged
+        self._motion = np.zeros((*self._cells[::-1], 2), np.float32)  # half-size px, to the past
+
+    def add(
+        self, change: np.ndarray, fading_sum: np.ndarray
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Move the picture as the window's events say, and blend the newest view into it.
+
+        Gives it, and the way from each pixel to where it was, across and down.
+        """
+        if min(self._size) < SMALLEST_PX:
+            return fading_sum, [np.zeros_like(fading_sum)] * 2
+        if self._ticks.any():
+            before = self._detail(self._picture)
+            self._follow(FADED_SHARE * before + self._detail(change), before)
+        scale = np.float32(np.divide(self._size, self._half_pixels.shape[1::-1]))
+        motion_px = [cv2.resize(part, self._size) for part in cv2.split(self._motion * scale)]
+        past = (pixel + moved for pixel, moved in zip(self._pixels, motion_px, strict=True))
+        picture = cv2.remap(self._picture, *past, cv2.INTER_CUBIC)
+        past_cells = _pixel_grid(*self._cells) + self._motion / CELL_PX
+        ticks = cv2.remap(self._ticks, past_cells, None, cv2.INTER_LINEAR)
+        self._ticks = np.minimum(ticks + 1, AVERAGED_TICKS)
+        picture += (fading_sum - picture) * cv2.resize(1 / self._ticks, self._size)
+        picture[np.abs(picture) < 1e-4] = 0  # denormals are slow
+        self._picture = picture
+        return picture, motion_px
+
+    def _detail(self, image: np.ndarray) -> np.ndarray:
+        half = cv2.resize(cv2.GaussianBlur(image, (3, 3), 0), self._half_pixels.shape[1::-1])
+        return half - cv2.blur(half, (9, 9))
+
+    def _follow(self, now: np.ndarray, before: np.ndarray) -> None:
+        """One shift for the whole picture, and then a step of Lucas and Kanade for each cell."""
+        # Standing still stays within reach, so a lost picture is always found again.
+        motion = np.clip(cv2.blur(self._motion, (11, 11)), 2 - REACH_PX, REACH_PX - 2)
+        middle = now[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
+        likeness = cv2.matchTemplate(self._moved(before, motion), middle, cv2.TM_CCORR)
+        _, best, _, shift = cv2.minMaxLoc(likeness)
+        if not best > 0:
+            self._motion[:] = 0
+            return
+        motion += np.float32(shift) - REACH_PX
+        moved = self._moved(before, motion)
+        across, down = (cv2.Sobel(now + moved, -1, *d, scale=1 / 16) for d in ((1, 0), (0, 1)))
+        error = now - moved
+        products = across * across, across * down, down * down, across * error, down * error
+        xx, xy, yy, xe, ye = map(self._around_cells, products)
+        stiffness = np.float32(STIFFNESS * (xx + yy).mean() + 1e-6)
+        xx, yy = xx + stiffness, yy + stiffness
+        step = np.dstack([yy * xe - xy * ye, xx * ye - xy * xe]) / (xx * yy - xy * xy)[..., None]
+        self._motion = motion + np.clip(step, -2, 2)
+
+    def _moved(self, half: np.ndarray, motion: np.ndarray) -> np.ndarray:
+        past = self._half_pixels + cv2.resize(motion, half.shape[::-1])
+        return cv2.remap(half, past, None, cv2.INTER_LINEAR)
+
+    def _around_cells(self, half: np.ndarray) -> np.ndarray:
+        cells = cv2.resize(half, self._cells, interpolation=cv2.INTER_AREA)
+        return cv2.GaussianBlur(cells, (0, 0), 1.7)
+
+
+def _pixel_grid(width: int, height: int) -> np.ndarray:
+    return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in (width, height))))
