@@ -5,19 +5,26 @@ import sys
 
 import typer
 
+from rock_perception.cli.adapt import adapt
+from rock_perception.cli.calibrate import calibrate
+from rock_perception.cli.dataset import dataset
 from rock_perception.cli.demo import demo
 from rock_perception.cli.doctor import doctor
+from rock_perception.cli.evaluate import evaluate
+from rock_perception.cli.export import export
+from rock_perception.cli.label import label
 from rock_perception.cli.process import process
 from rock_perception.cli.simulate import simulate
+from rock_perception.cli.target import target
 from rock_perception.cli.train import train
 from rock_perception.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(process)
-app.command()(simulate)
-app.command()(train)
-app.command()(demo)
-app.command()(doctor)
+for command in (
+    process, demo, doctor, target, calibrate, export,
+    simulate, dataset, label, train, adapt, evaluate,
+):  # fmt: skip
+    app.command()(command)
 
 
 @app.callback()

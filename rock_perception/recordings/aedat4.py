@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from xml.etree import ElementTree
 
 import lz4.frame
 import numpy as np
 import zstandard
-from flatbuffers.number_types import Int32Flags, Int64Flags
+from flatbuffers.number_types import Int16Flags, Int32Flags, Int64Flags
 from flatbuffers.table import Table
 
 from rock_perception.config import TopicsConfig
@@ -26,12 +26,15 @@ from rock_perception.geometry.rig import SensorName
 from rock_perception.recordings.recording import Cut, Damage, Events, Item
 from rock_perception.recordings.sources import choose_cameras
 
+Content = TypeVar('Content')
+
 MAX_HEADER_BYTES = 1 << 20
 MAX_PACKET_BYTES = 1 << 26
 
 _MAGIC = b'#!AER-DAT4.0\r\n'
 _PACKET_START = struct.Struct('<II')  # stream, length
 _FIRST_FIELD, _SECOND_FIELD, _THIRD_FIELD = 4, 6, 8  # as flatbuffers numbers them
+_FRAME_SIZE_FIELDS, _FRAME_PIXELS_FIELD = (16, 18), 24
 _LAST_STAMP_US = 2**31 * 10**6  # ROS time ends here
 _DECOMPRESSORS: dict[int, Callable[[BytesIO], Any]] = {
     0: lambda plain: plain, 1: lz4.frame.open, 2: lz4.frame.open,
@@ -44,13 +47,15 @@ _MALFORMED = (
 
 
 @dataclass(frozen=True)
-class _Stream:
+class Stream:
     number: int
     size: tuple[int, int]
 
 
-class Aedat4Recording:
-    def __init__(self, path: Path, config: TopicsConfig) -> None:
+class Aedat4File:
+    """`streams` holds each camera's first stream of one kind, EVTS or FRME, by its name."""
+
+    def __init__(self, path: Path, kind: str) -> None:
         self._path, self.share_read = path, 0.0
         with path.open('rb') as file:
             start = file.read(MAX_HEADER_BYTES)
@@ -60,36 +65,19 @@ class Aedat4Recording:
             header, header_bytes = _root_table(start[len(_MAGIC) :])
             self._decompress = _DECOMPRESSORS[header.GetSlot(_FIRST_FIELD, 0, Int32Flags)]
             index_at = header.GetSlot(_SECOND_FIELD, -1, Int64Flags)  # -1 if it was never closed
-            self._streams = _event_streams(header.String(header.Pos + header.Offset(_THIRD_FIELD)))
+            self.streams = _streams(header.String(header.Pos + header.Offset(_THIRD_FIELD)), kind)
         except _MALFORMED as error:
             raise InputError(f'{path} has a damaged header. Copy the file again.') from error
-        if not self._streams:
-            raise InputError(f"{path} has no events. Record the camera's event stream.")
         self._start = len(_MAGIC) + header_bytes
         self._end = index_at if index_at >= self._start else path.stat().st_size
-        self.sources = choose_cameras(list(self._streams), config, in_order=True)
 
-    def calibration_items(self) -> Iterator[Item]:
-        return iter(())
-
-    def items(self, images: set[SensorName]) -> Iterator[Item]:
-        """By event time: a writer may hold a quiet camera's events back for long."""
-        cameras = [self._camera_items(side) for side in SIDES if side in self.sources.names]
-        return heapq.merge(*cameras, key=_time_of)
-
-    def _camera_items(self, side: Side) -> Iterator[Item]:
-        name = self.sources.names[side]
-        stream = self._streams[name]
-        try:
-            for data in self._packets(stream.number):
-                try:
-                    events = _events(self._decompress(BytesIO(data)).read(MAX_PACKET_BYTES))
-                except _MALFORMED:
-                    yield Damage(name, 'An event packet is corrupt.')
-                else:
-                    yield Events(side, EventPacket(events, *stream.size))
-        except EOFError:
-            yield Cut('a packet runs past the end of the file')
+    def decoded(self, name: str, decode: Callable[[bytes], Content]) -> Iterator[Content | None]:
+        """A camera's packets, with None for a corrupt one. A cut file ends in an EOFError."""
+        for data in self._packets(self.streams[name].number):
+            try:
+                yield decode(self._decompress(BytesIO(data)).read(MAX_PACKET_BYTES))
+            except _MALFORMED:
+                yield None
 
     def _packets(self, wanted: int) -> Iterator[bytes]:
         last = min(self._end, self._path.stat().st_size)
@@ -108,6 +96,44 @@ class Aedat4Recording:
                     yield file.read(length)
 
 
+class Aedat4Recording(Aedat4File):
+    def __init__(self, path: Path, config: TopicsConfig) -> None:
+        super().__init__(path, 'EVTS')
+        if not self.streams:
+            raise InputError(f"{path} has no events. Record the camera's event stream.")
+        self.sources = choose_cameras(list(self.streams), config, in_order=True)
+
+    def calibration_items(self) -> Iterator[Item]:
+        return iter(())
+
+    def items(self, images: set[SensorName]) -> Iterator[Item]:
+        """By event time: a writer may hold a quiet camera's events back for long."""
+        cameras = [self._camera_items(side) for side in SIDES if side in self.sources.names]
+        return heapq.merge(*cameras, key=_time_of)
+
+    def _camera_items(self, side: Side) -> Iterator[Item]:
+        name = self.sources.names[side]
+        try:
+            for events in self.decoded(name, _events):
+                if events is None:
+                    yield Damage(name, 'An event packet is corrupt.')
+                else:
+                    yield Events(side, EventPacket(events, *self.streams[name].size))
+        except EOFError:
+            yield Cut('a packet runs past the end of the file')
+
+
+def frame_in(data: bytes) -> tuple[int, np.ndarray]:
+    """A frame's stamp in nanoseconds, and its pixels as (height, width, channels), blue first."""
+    table, _ = _root_table(data)
+    width, height = (table.GetSlot(field, 0, Int16Flags) for field in _FRAME_SIZE_FIELDS)
+    field = table.Offset(_FRAME_PIXELS_FIELD)
+    pixels = np.frombuffer(data, np.uint8, table.VectorLen(field), table.Vector(field))
+    if min(width, height) < 1 or len(pixels) / (width * height) not in (1, 3, 4):
+        raise ValueError
+    return 1000 * table.GetSlot(_FIRST_FIELD, 0, Int64Flags), pixels.reshape(height, width, -1)
+
+
 def _root_table(data: bytes) -> tuple[Table, int]:
     """A flatbuffer that has its length before it, and the bytes that the two take."""
     length, root = struct.unpack_from('<II', data)
@@ -116,16 +142,15 @@ def _root_table(data: bytes) -> tuple[Table, int]:
     return Table(data, 4 + root), 4 + length
 
 
-def _event_streams(description: bytes) -> dict[str, _Stream]:
-    """Each camera's first stream of events, by the camera's name."""
-    streams: dict[str, _Stream] = {}
+def _streams(description: bytes, kind: str) -> dict[str, Stream]:
+    streams: dict[str, Stream] = {}
     for node in ElementTree.fromstring(description).iterfind('node/node'):
         facts = {fact.get('key'): fact.text or '' for fact in node.iter('attr')}
-        if facts.get('typeIdentifier') == 'EVTS':
+        if facts.get('typeIdentifier') == kind:
             size = int(facts['sizeX']), int(facts['sizeY'])
             check_sensor_size(*size)
             streams.setdefault(
-                facts.get('source', 'events'), _Stream(int(node.attrib['name']), size)
+                facts.get('source', 'events'), Stream(int(node.attrib['name']), size)
             )
     return streams
 
