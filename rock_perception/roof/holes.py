@@ -17,7 +17,7 @@ SPOKES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 STEP_M = 0.001
 RADII_M = np.arange(64, dtype=np.float32) * STEP_M
 GROWTHS = np.arange(-5, 13)  # steps from the network's outline, which tends to be too small
-LARGEST_PIXEL_M = 0.0068  # through a larger one, a square bolt head looks round
+LARGEST_PIXEL_M = 0.0062  # through a larger one, a square bolt head looks round
 LEAST_DIP = 0.3  # of the doubt, from the strap to the hole
 MOST_DOUBT_INSIDE = 0.5
 LEAST_DOUBT_AROUND = 0.8
@@ -26,8 +26,8 @@ MOST_SQUARENESS = 0.045  # of the radius; a sharp square has 0.14
 MOST_RAGGEDNESS = 0.07
 LEAST_EVENNESS = 2.0  # the rim's mean contrast over its spread
 GREATEST_DISAGREEMENT_M = 0.003
-SIGMA_PX = 0.3
-SIGMA_OF_DEPTH = 0.35  # of one view's; it moves a hole along the sightline
+SIGMA_PX = 0.25
+SIGMA_OF_DEPTH = 0.6  # of one view's; it moves a hole along the sightline
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ from rock_perception.roof.survey import Survey, Verdict
 
 APART_M = 0.15
 MOST_NEARBY = 8  # sites in open rock, within one bolt spacing
-HOLE_SIGMAS = 2.5
+ENOUGH, WORST = 6, 1.0
+HOLE_SIGMAS = 3.0
+HOLE_GROUND = (0, Verdict.FAINT, Verdict.TOO_FAR, Verdict.UNEVEN)
 SAME_HOLE_M = 0.015
 REMEMBERED_SITES = 1000
 
@@ -67,6 +69,8 @@ class Picker:
         x_m, y_m = (axis.ravel() for axis in survey.layers.axes_m())
         x_m, y_m, nearby = x_m[columns], y_m[rows], np.zeros(len(risks), int)
 
+        first = risks.copy()
+
         def take(place_m: np.ndarray) -> None:
             places_m.append(place_m)
             distances_m = np.hypot(x_m - place_m[0], y_m - place_m[1])
@@ -78,7 +82,11 @@ class Picker:
             good = site.kind == Kind.OPEN_ROCK and survey.verdict_at(place_m) == Verdict.DRILLABLE
             if good and all(_apart_m(site, other_m) > APART_M * 0.8 for other_m in places_m):
                 take(place_m)
-        while np.isfinite(risks).any():
+        limit = np.inf
+        while risks.min(initial=np.inf) < limit:
+            if len(places_m) >= ENOUGH and limit == np.inf:
+                limit = WORST * np.quantile(first, 0.1)
+                continue
             top, left = DOTS * rows[risks.argmin()], DOTS * columns[risks.argmin()]
             row, column = divmod(room_m[top : top + DOTS, left : left + DOTS].argmax(), DOTS)
             take(survey.layers.corner_m + (np.array([left + column, top + row]) + 0.5) * DOT_M)
@@ -123,7 +131,8 @@ def nearest_open_rock(survey: Survey, place_m: np.ndarray, reach_m: float = np.i
 def _holes(survey: Survey, config: RoofConfig) -> list[Site]:
     """None under mesh, where a wire may cross a hole unseen."""
     sites: list[Site] = []
-    for hole in find_holes(survey.layers, (survey.ground == 0) & ~survey.meshed):
+    allowed = np.isin(survey.ground, HOLE_GROUND)
+    for hole in find_holes(survey.layers, allowed & ~survey.meshed):
         clearance_m = hole.radius_m - config.bit_diameter_m / 2
         sigma_m = float(np.hypot(hole.sigma_m, survey.pose_sigma_m))
         repeated = any(_apart_m(site, hole.centre_m) < 2 * hole.radius_m for site in sites)

@@ -22,7 +22,7 @@ COLORS = {
 TALLEST_FACE_M = 0.15  # a greater drop is the edge of something that hangs, and has no face
 LEAST_SHARE = 0.25  # of a cell, for what is not rock to give it its class
 FREE, BLOCKED, UNKNOWN = 0, 100, -1
-UNDECIDED = (Verdict.UNSEEN, Verdict.STALE, Verdict.GLIMPSED, Verdict.ONE_WAY, Verdict.TOO_FAR)
+UNDECIDED = (Verdict.UNSEEN, Verdict.STALE, Verdict.GLIMPSED, Verdict.ONE_WAY, Verdict.FAINT, Verdict.TOO_FAR)
 
 
 @dataclass(frozen=True, eq=False)

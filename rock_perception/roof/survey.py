@@ -23,13 +23,15 @@ LEAST_VIEWS = 8
 LEAST_SWAY_PX = 1.5  # across the motion, since an edge along it makes no events
 GREATEST_RUN = 0.75  # of a sightline for each metre of rise: 37 degrees
 BORDER_M = 0.1  # the networks are least sure where their picture ends
-GREATEST_STEP_M = 0.02
+LEAST_DETAIL_EVENTS = 0.04  # with less, depth is carried in from whatever is near
+GREATEST_STEP_M = 0.03
 MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more
 SHARP_PIXEL_M = 0.006
 UNFUSED_SHARE = 0.4  # of that doubt, which is all that one view may have
 MOST_DOUBT_IN_OPENING = 0.2
 MOST_MESH_SHARE = 0.012  # of the pixels within a quarter of a metre
-MOST_CABLE_SHARE = 0.02
+SURE_MESH_SHARE, MESH_REACH_M = 0.08, 0.6  # a sheet goes on where the network loses it
+MOST_CABLE_SHARE = 0.06
 POSE_SIGMAS = 3.0
 SOLID = [Surface.STRAP, Surface.PLATE, Surface.CABLE, Surface.OTHER]
 
@@ -44,13 +46,14 @@ class Verdict(IntEnum):
     CHANGING = 4
     GLIMPSED = 5
     ONE_WAY = 6
-    TOO_FAR = 7
-    STEEP = 8
-    UNEVEN = 9
-    NOT_ROCK = 10
-    CABLE = 11
-    MESH = 12
-    TOO_CLOSE = 13
+    STEEP = 7
+    CABLE = 8
+    FAINT = 9
+    TOO_FAR = 10
+    UNEVEN = 11
+    NOT_ROCK = 12
+    MESH = 13
+    TOO_CLOSE = 14
 
     @property
     def reason(self) -> str:
@@ -65,6 +68,7 @@ _REASONS = {
     Verdict.CHANGING: 'Something has moved there since it was mapped.',
     Verdict.GLIMPSED: 'It was seen too briefly, too obliquely, or only at the edge of the view.',
     Verdict.ONE_WAY: 'It was seen only in straight travel, which hides edges along the motion.',
+    Verdict.FAINT: 'The roof there shows too little texture to measure. Light it better.',
     Verdict.TOO_FAR: 'The height there is too uncertain. Bring the cameras nearer.',
     Verdict.STEEP: 'The roof there is too steep.',
     Verdict.UNEVEN: 'There is a step in the roof beside it.',
@@ -120,6 +124,7 @@ def survey(
         | _poorly_seen(layers, seen, config, now_ns, fused)
         | _no_seat(seats, config)
         | {Verdict.CABLE: _under_cable(layers, config, margin_m)}
+        | {Verdict.FAINT: _faint(layers, bare)}
     )
 
     pixel_m = mean_around(layers.sightline[..., 2], seen, 5)
@@ -128,6 +133,7 @@ def survey(
     lattice = find_lattice(layers.picture, rock)
     mesh_share = mean_around(layers.classes[..., Surface.MESH], bare, 21)
     meshed = lattice.is_mesh | (mesh_share > MOST_MESH_SHARE)
+    meshed |= cv2.distanceTransform((mesh_share < SURE_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3) < MESH_REACH_M / CELL_M
     bit_m = config.bit_diameter_m / 2
     if lattice.is_mesh and fused:
         doubtful = layers.doubt > MOST_DOUBT_IN_OPENING
@@ -182,6 +188,12 @@ def _poorly_seen(
         Verdict.GLIMPSED: few_looks | at_border | (_run(layers) > GREATEST_RUN),
         Verdict.ONE_WAY: fused & (least_variance_px2 < LEAST_SWAY_PX**2),
     }
+
+
+def _faint(layers: Layers, bare: np.ndarray) -> np.ndarray:
+    detail = abs(cv2.blur(layers.picture, (3, 3)) - cv2.blur(layers.picture, (11, 11)))
+    detail = cv2.resize(detail, bare.shape[::-1], interpolation=cv2.INTER_AREA)
+    return mean_around(detail, distance_to(~bare) > 2.5, 13) < LEAST_DETAIL_EVENTS
 
 
 def _no_seat(seats: Seats, config: RoofConfig) -> dict[Verdict, np.ndarray]:
