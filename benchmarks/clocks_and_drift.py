@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from rock_perception.config import EventsConfig
 from rock_perception.events.accumulator import EventAccumulator
 from rock_perception.events.checks import Withheld
+from rock_perception.events.clock_survey import PERIOD_TICKS, SURVEY_TICKS
 from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.reprojection import Reprojector
@@ -25,12 +26,14 @@ OTHER = {'left': 'right', 'right': 'left'}
 
 
 class TimedMonitor(RigMonitor):
-    spent_s = 0.0
+    def __init__(self):
+        super().__init__()
+        self.spent_ms = []
 
     def tick(self, *arguments):
         started_s = time.thread_time()
         checks = super().tick(*arguments)
-        self.spent_s += time.thread_time() - started_s
+        self.spent_ms.append(1000 * (time.thread_time() - started_s))
         return checks
 
 
@@ -46,6 +49,8 @@ def watch(world, packets, shots, *, offset_ms=0, knock_deg=None, swap=False, lea
     pair, sensors = world.rectification, world.rig.sensors
     right = replace(pair.right, sensor_pixels=pair.right.sensor_pixels.copy())
     monitor, checks = TimedMonitor(), []
+    if knock_deg:  # between surveys it looks least often
+        monitor.survey.ticks = SURVEY_TICKS
     accumulator = EventAccumulator(EventsConfig(), replace(pair, right=right), monitor)
     rig_from_view = sensors['left'].rig_from_optical @ pair.left.optical_from_rectified
     view_from_depth = np.linalg.inv(rig_from_view) @ sensors['depth'].rig_from_optical
@@ -82,7 +87,12 @@ def measure(world, packets, shots):
     )
     yield 'Sound rig: ticks with a clock wrongly corrected', sum(map(bool, corrected))
     yield 'Sound rig: misalignment, px', max(c.alignment.worst_px for c in sound if c.alignment)
-    yield 'CPU for a tick that is measured, ms', 1000 * monitor.spent_s / len(sound)
+    surveying_ms, resting_ms = (
+        np.mean(each.spent_ms[-RATE_HZ:])
+        for each in (monitor, watch(world, packets, {}, knock_deg=(0, 0, 0))[1])
+    )
+    share = SURVEY_TICKS / PERIOD_TICKS
+    yield 'Sound rig: CPU for a tick, ms', share * surveying_ms + (1 - share) * resting_ms
     for offset_ms in 7, -2000:
         checks, monitor = watch(world, packets, {}, offset_ms=offset_ms)
         found_s = first_s(checks, lambda c: c.clocks.right_offset_ns)

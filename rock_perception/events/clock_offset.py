@@ -47,7 +47,8 @@ class ClockOffset:
         steady = fixes[jumps[-1] + 1 :] if len(jumps) else fixes
         if len(steady) < 3 or np.ptp(steady[:, 0]) < LEAST_DRIFT_SPAN_NS:
             return None
-        return float(1e6 * np.polyfit(*(steady - steady[0]).T, 1)[0])
+        elapsed_ns, gained_ns = (steady - steady[0]).T
+        return float(1e6 * np.polyfit(elapsed_ns, gained_ns, 1)[0])
 
     def _correction_ns(self, stamp_ns: int, time_of: Callable[[Fix], int]) -> int:
         """From the nearest fix. They are too close for drift to matter, but a reset would."""

@@ -61,29 +61,29 @@ class ClockSurvey:
     def __init__(self, host: ClockOffset, l515: ClockOffset) -> None:
         self.host, self.l515 = _Reference(host), _Reference(l515)
         self._steps_px: dict[int, np.ndarray] = {}  # the picture's motion into each tick
-        self._ticks = 0
+        self.ticks = 0  # since the last survey began
         self._disparity_px = 0.0
 
     @property
     def is_watching(self) -> bool:
-        return self._ticks < SURVEY_TICKS
+        return self.ticks < SURVEY_TICKS
 
     def restart(self) -> None:
-        self._ticks = 0
+        self.ticks = 0
         self._steps_px.clear()
 
     def tick(self, sighting: Sighting | None) -> None:
         if not self.is_watching:
-            self._ticks += 1
-            if self._ticks == PERIOD_TICKS:
+            self.ticks += 1
+            if self.ticks == PERIOD_TICKS:
                 self.restart()
         elif sighting:
-            self._ticks += 1
+            self.ticks += 1
             if sighting.motion_px is not None:
                 self._steps_px[sighting.tick] = sighting.motion_px
             if sighting.rows:
                 self._disparity_px = -np.median(sighting.pair.shifts_px[sighting.pair.found, 0])
-            if self._ticks % RATE_HZ == 0:
+            if self.ticks % RATE_HZ == 0:
                 self.fit()
 
     def fit(self) -> None:

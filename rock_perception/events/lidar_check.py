@@ -13,6 +13,7 @@ from rock_perception.events.sightings import Sighting
 from rock_perception.events.windows import RATE_HZ, tick_stamp_ns
 
 NEAR_NS = 250_000_000  # a shot disagrees only if no tick this near to it agrees
+TIMED_NEAR_NS = 150_000_000  # or this near, once the L515's clock has been measured
 SHOTS_IN_A_ROW = 3
 TOLERATED_SHARE = 0.02  # of the disparity, since a near roof's slopes and straps blur a patch
 RECOVERY = 0.7  # of the limit
@@ -55,13 +56,17 @@ class LidarCheck:
         """A shot waits for the ticks after it, so it does not matter when it was delivered."""
         while self._shots and clock.to_event_time(self._shots[0].stamp_ns) + NEAR_NS <= now_ns:
             shot = self._shots.popleft()
-            self._vote(shot, clock.to_event_time(shot.stamp_ns), focal_baseline, limit_px)
+            self._vote(shot, clock, focal_baseline, limit_px)
             if len(self._votes) == SHOTS_IN_A_ROW and len({v for v, _ in self._votes}) == 1:
                 self.is_wrong, self.has_judged = self._votes[0][0], True
 
-    def _vote(self, shot: _Shot, taken_ns: int, focal_baseline: float, limit_px: float) -> None:
+    def _vote(
+        self, shot: _Shot, clock: ClockOffset, focal_baseline: float, limit_px: float
+    ) -> None:
+        taken_ns = clock.to_event_time(shot.stamp_ns)
+        near_ns = TIMED_NEAR_NS if clock.fixes else NEAR_NS
         apart_ns = {i: abs(tick_stamp_ns(s.tick) - taken_ns) for i, s in enumerate(self._sightings)}
-        near = sorted((i for i in apart_ns if apart_ns[i] <= NEAR_NS), key=apart_ns.__getitem__)
+        near = sorted((i for i in apart_ns if apart_ns[i] <= near_ns), key=apart_ns.__getitem__)
         if not near:
             return
         x, y = (self._sightings[near[0]].pair.pixels / patches.SCALE).astype(int).T

@@ -5,11 +5,13 @@ goes on measuring while depth is withheld.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numba
 import numpy as np
 
+from rock_perception.events.planes import Plane, fit_plane
 from rock_perception.events.stack import STEPS_PER_EVENT
 
 QUICK_CHANNEL, SLOW_CHANNEL = 1, 3  # one tells the time well; the other shows a slow rig's roof
@@ -20,7 +22,6 @@ CONTRAST_FLOOR_EVENTS = 0.05  # weaker texture is not amplified
 LEAST_LIKENESS = 0.6  # the correlation of a patch that counts as found
 RELIEF_FLOOR_M = 0.0005
 LEAST_PATCHES = 8  # fewer prove nothing
-LEAST_SCATTER_PX = 0.3  # patches this near to their plane are never outliers
 f32 = np.float32
 
 
@@ -37,45 +38,21 @@ class Matches:
     def found(self) -> np.ndarray:
         return np.isfinite(self.shifts_px[:, 0])
 
-    def plane(self, axis: int, centre_px: np.ndarray) -> 'Plane | None':
+    def plane(self, axis: int, centre_px: np.ndarray) -> Plane | None:
         """The shift along x (0) or y (1) as a plane over the picture, if the patches agree."""
         found = self.found
         if found.sum() < LEAST_PATCHES:
             return None
-        shifts_px, likeness = self.shifts_px[found, axis], self.likeness[found]
-        terms = np.column_stack([np.ones(len(likeness)), self.pixels[found] - centre_px])
+        likeness = self.likeness[found]
         certainty = self.sharpness[found, axis] * likeness / (1.05 - likeness)
-        # Patches that lie close together say little of a slope, which is then taken to be level.
-        level = np.diag([1e-9, 1, 1]) * certainty.mean() * (SCALE * SIDE) ** 2
-        errors_px = shifts_px - _middle(shifts_px)
-        for _ in range(3):
-            scatter_px = max(2.5 * _middle(abs(errors_px)), LEAST_SCATTER_PX)
-            weighted = terms.T * (certainty / (1 + (errors_px / scatter_px) ** 4))
-            factors = np.linalg.solve(weighted @ terms + level, weighted @ shifts_px)
-            errors_px = shifts_px - terms @ factors
-        agree = abs(errors_px) < 3 * LEAST_SCATTER_PX + 0.1 * abs(factors[0])
-        if agree.sum() < max(LEAST_PATCHES, len(agree) / 2):
-            return None
-        worst_px = abs(terms[agree] @ factors).max()
-        return Plane(float(factors[0]), float(factors[1]), float(worst_px), int(agree.sum()))
+        places_px, shifts_px = self.pixels[found] - centre_px, self.shifts_px[found, axis]
+        plane = Plane(*fit_plane(places_px, shifts_px, certainty, SCALE * SIDE))
+        return plane if plane.patches >= max(LEAST_PATCHES, len(likeness) / 2) else None
 
     def motion_px(self, centre_px: np.ndarray) -> np.ndarray | None:
         """The shift of the picture's centre."""
         across, down = self.plane(0, centre_px), self.plane(1, centre_px)
         return np.array([across.centre_px, down.centre_px]) if across and down else None
-
-
-@dataclass(frozen=True)
-class Plane:
-    centre_px: float
-    slope: float  # from left to right
-    worst_px: float  # the greatest shift at any of the patches
-    patches: int
-
-
-def _middle(values: np.ndarray) -> float:
-    """np.median takes longer than all the rest of a fit."""
-    return np.sort(values)[len(values) // 2]
 
 
 def texture(stack: np.ndarray, channel: int) -> np.ndarray:
@@ -103,22 +80,29 @@ def match(
     across_px: tuple[float, float], down_px: tuple[float, float],
 ) -> Matches:  # fmt: skip
     """Search within these shifts. Pictures are transposed, so that a patch's columns adjoin."""
-    (width, height), margin = picture.shape, 2
+    corners = _corners(*picture.shape)
+    energy = cv2.sqrBoxFilter(other, cv2.CV_32F, (SIDE, SIDE), anchor=(0, 0), normalize=False)
+    # A peak is known by its neighbours, so the search goes one step farther.
+    limits = np.array(
+        [
+            round(px / SCALE) + step
+            for px, step in zip((*across_px, *down_px), (-1, 1) * 2, strict=True)
+        ]
+    )
+    peaks = _search(picture, other, energy, corners, limits)
+    pixels = SCALE * (corners + (SIDE - 1) / 2)
+    return Matches(pixels, SCALE * peaks[:, :2], peaks[:, 2:4], peaks[:, 4])
+
+
+@lru_cache(maxsize=4)
+def _corners(width: int, height: int) -> np.ndarray:
+    margin = 2
     xs, ys = (
         np.unique(np.linspace(margin, side - SIDE - margin, count).astype(np.int64))
         for side, count in zip((width, height), GRID, strict=True)
     )
     corners = np.stack([xs.repeat(len(ys)), np.tile(ys, len(xs))], axis=1)
-    if min(width, height) < SIDE + 2 * margin:
-        corners = corners[:0]
-    energy = cv2.sqrBoxFilter(other, cv2.CV_32F, (SIDE, SIDE), anchor=(0, 0), normalize=False)
-    # A peak is known by its neighbours, so the search goes one step farther.
-    limits = np.rint(np.divide([*across_px, *down_px], SCALE)).astype(np.int64) + np.tile(
-        [-1, 1], 2
-    )
-    peaks = _search(picture, other, energy, corners, limits)
-    pixels = SCALE * (corners + (SIDE - 1) / 2)
-    return Matches(pixels, SCALE * peaks[:, :2], peaks[:, 2:4], peaks[:, 4])
+    return corners if min(width, height) >= SIDE + 2 * margin else corners[:0]
 
 
 @numba.njit(cache=True, nogil=True, fastmath={'reassoc', 'contract'})
@@ -163,7 +147,7 @@ def _copy_columns(picture: np.ndarray, x: int, y: int, columns: int, into: np.nd
 
 
 @numba.njit(inline='always')
-def _dot(patch: np.ndarray, other: np.ndarray) -> float:
+def _dot(patch: np.ndarray, other: np.ndarray) -> np.float32:
     total = f32(0)
     for i in range(SIDE * SIDE):
         total += patch[i] * other[i]

@@ -82,7 +82,7 @@ def match_rates(left: RateLog, right: RateLog, offset_in_use_ns: int) -> RateMat
     rivals = misfit[dips[(dips != best) & (overlap[dips] > 0.7 * overlap[best])]]
     # A change of speed shows all over the picture at once. A strap that comes into view does not,
     # and it reaches one camera before the other, which would look like an offset.
-    together = _correlations(*halves, at_rest=True)[0][0] >= LEAST_HALVES_CORRELATION
+    together = _correlation(halves[0], halves[1]) >= LEAST_HALVES_CORRELATION
     clear = together and correlation[best] >= CLEAR_CORRELATION
     in_use = np.interp((offset_in_use_ns + left_ns - right_ns) / BIN_NS, lags, misfit, 1, 1)
     return RateMatch(
@@ -92,16 +92,18 @@ def match_rates(left: RateLog, right: RateLog, offset_in_use_ns: int) -> RateMat
     )
 
 
-def _correlations(
-    left: np.ndarray, right: np.ndarray, at_rest: bool = False
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    (first, shared), (_, second) = np.cov(one, other)
+    return shared / max(np.sqrt(first * second), 1e-12)
+
+
+def _correlations(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of `left[i]` with `right[i + lag]`: the correlations, their lengths, and the lags."""
-    every = np.arange(LEAST_OVERLAP - len(left), len(right) - LEAST_OVERLAP + 1)
-    lags = np.zeros(1, int) if at_rest else every
-    products = left @ right if at_rest else np.correlate(right, left, 'full')[lags + len(left) - 1]
+    lags = np.arange(LEAST_OVERLAP - len(left), len(right) - LEAST_OVERLAP + 1)
+    products = np.correlate(right, left, 'full')[lags + len(left) - 1]
     start, end = np.maximum(-lags, 0), np.minimum(len(left), len(right) - lags)
     overlap, sums, spreads = end - start, [], []
-    for series, shift in (left, 0), (right, lags):
+    for series, shift in (left, 0 * lags), (right, lags):
         running = np.zeros((2, len(series) + 1))
         np.cumsum([series, series**2], axis=1, out=running[:, 1:])
         total, squares = running[:, end + shift] - running[:, start + shift]

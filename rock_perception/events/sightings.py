@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from rock_perception.events import patches
-from rock_perception.events.patches import QUICK_CHANNEL, SLOW_CHANNEL, Matches, Plane
+from rock_perception.events.patches import QUICK_CHANNEL, SLOW_CHANNEL, Matches
+from rock_perception.events.planes import Plane
 from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.rectification import Rectification, RectifiedView
 

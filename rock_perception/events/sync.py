@@ -165,10 +165,7 @@ class Synchroniser:
         hinted = False
         if residual := self._residual():
             size_ns, sigma_ns = abs(residual.offset_ns), residual.sigma_ns
-            least_ns = LEAST_REFINEMENT_NS if self.offset_ns else LEAST_OFFSET_NS
-            if residual.is_smooth and size_ns > max(
-                least_ns, (3 if self.offset_ns else 4) * sigma_ns
-            ):
+            if residual.is_smooth and size_ns > self._least_correction_ns(sigma_ns):
                 self._correct(self.offset_ns + round(residual.offset_ns))
                 return
             hinted = size_ns > max(LEAST_OFFSET_NS, 2 * sigma_ns)
@@ -179,6 +176,13 @@ class Synchroniser:
         self.is_trusted |= self.is_proven or (unopposed and len(self._samples) >= PATIENCE_SAMPLES)
         bound_ns = min(bound_ns, APART_NS) if unopposed else bound_ns
         self.is_harmless = bool(abs(across_px_s) * bound_ns < HARMLESS_PX * SECOND_NS)
+
+    def _least_correction_ns(self, sigma_ns: float) -> float:
+        """Cameras that seem to be in step are left alone on anything short of certainty."""
+        if not self.offset_ns:
+            return max(LEAST_OFFSET_NS, 4 * sigma_ns)
+        sigmas = 2 if len(self._samples) >= PATIENCE_SAMPLES else 3
+        return max(LEAST_REFINEMENT_NS, sigmas * sigma_ns)
 
     def _residual(self) -> _Residual | None:
         count = len(self._samples)

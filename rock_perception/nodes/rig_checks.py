@@ -67,7 +67,7 @@ class RigChecks:
             self._submit(partial(feed, self._monitor))
 
     def _alignment_status(self, checks: Checks) -> Status:
-        values = {'withheld': checks.withheld.value if checks.withheld else ''}
+        values: dict[str, object] = {'withheld': checks.withheld.value if checks.withheld else ''}
         values |= _rounded(checks.alignment)
         if checks.withheld in (Withheld.MISALIGNED, Withheld.SWAPPED, Withheld.UNMATCHED):
             return Status(Level.ERROR, f'Depth is withheld. {why_withheld(checks)}', values)

@@ -94,7 +94,7 @@ def frame_builders(frame: EventFrame, ids: dict[Side, str]) -> Builders:
     for side in SIDES:
         if view := getattr(frame, side):
             header = frame.stamp_ns, ids[side]
-            stack = view.stack if side == 'left' else frame.trusted_right_stack
+            stack: Any = view.stack if side == 'left' else frame.trusted_right_stack
             builders |= {
                 f'{side}/camera_info': partial(view_info_message, frame, side, ids[side]),
                 f'{side}/event_stack': partial(messages.event_stack_message, stack, *header),

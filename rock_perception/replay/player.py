@@ -66,7 +66,9 @@ class Player:
         self.log = RunLog(recording.sources)
 
     def jobs(self) -> Iterator[Job]:
-        images = self._lidar.sensors | ({'color'} if self._color_segmenter else set())
+        images = set(self._lidar.sensors)
+        if self._color_segmenter:
+            images.add('color')
         for item in self._recording.items(images):
             yield from self._jobs_for(item)
         yield from self._ticks(self._feeder.flush())

@@ -16,8 +16,9 @@ SERIALS = {'left_serial': '466', 'right_serial': '499'}
 
 
 def test_dvs_json_serves_the_nodes_and_the_drivers(graph, tmp_path):
-    write_exports(with_serials(stereo_rig(0.25, SMALL), '466,499'), tmp_path)
-    path = tmp_path / 'dv.json'
+    path = tmp_path / 'exported/dv.json'
+    path.parent.mkdir()
+    write_exports(with_serials(stereo_rig(0.25, SMALL), '466,499'), path.parent)
     launch(graph, 'rig.launch.xml', calibration=path, driver_calibration=path, **SERIALS)
     graph.status('event_accumulator: calibration', OK, '250.0 mm')
     for driver in started(graph, 'capture_node', 2):
