@@ -59,11 +59,11 @@ class RigChecks:
             self._submit(partial(feed, self._monitor))
 
     def _take_static(self, data: bytes) -> None:
-        self._references.note_transforms(deserialize(data, TF_MESSAGE), static=True)
+        self._references.poses.add(deserialize(data, TF_MESSAGE), static=True)
 
     def _take_moving(self, message: Any) -> None:
-        self._references.note_transforms(message, static=False)
-        for feed in self._references.from_transforms():
+        self._references.poses.add(message, static=False)
+        for feed in self._references.from_poses():
             self._submit(partial(feed, self._monitor))
 
     def _alignment_status(self, checks: Checks) -> Status:

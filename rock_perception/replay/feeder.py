@@ -21,6 +21,7 @@ class Feeder:
         self._accumulator = EventAccumulator(config.events, monitor=monitor)
         self._calibration, self._monitor, self._lidar = calibration, monitor, config.lidar
         self._references = References(calibration.known, config.frames)
+        self.poses = self._references.poses  # all of TF that has been fed
         self._sizes: dict[Side, tuple[int, int]] = {}
 
     def feed(self, item: Item) -> Iterator[EventFrame]:
@@ -49,8 +50,8 @@ class Feeder:
 
     def _learn(self, item: SensorInfo | Transforms) -> None:
         if isinstance(item, Transforms):
-            self._references.note_transforms(item.message, item.static)
-            for feed in self._references.from_transforms() if self._monitor.wants_poses else ():
+            self.poses.add(item.message, item.static)
+            for feed in self._references.from_poses() if self._monitor.wants_poses else ():
                 feed(self._monitor)
         try:
             self._calibration.learn(item)
