@@ -21,7 +21,7 @@ from rock_perception.learning.samples import (
     Sample,
 )
 from rock_perception.simulation.photos import Photos
-from rock_perception.simulation.scenario import random_scenario
+from rock_perception.simulation.scenario import random_room, random_scenario
 from rock_perception.simulation.world import START_NS, World
 
 SAMPLE_FORMAT = f'1 {STACK_LAYOUT}'
@@ -29,11 +29,13 @@ SAMPLE_FORMAT = f'1 {STACK_LAYOUT}'
 SENSOR = {'width': 240, 'height': 176}
 PICTURE_COLUMNS = 360
 SAMPLES_PER_SCENE = {'color': 1, 'segmentation': 5, 'stereo': 5}
+ROOM_EVERY = {'segmentation': 14, 'stereo': 3}
+EDGE_PX = 7
 SIGNAL_SPANS_NS = (100_000_000, 250_000_000)
 
 
 class SimulatedScenes:
-    """Scene n is `random_scenario(n)`, as the network for this task sees it."""
+    """Scene n is `random_scenario(n)`, or now and then a room, as the network for this task sees it."""
 
     def __init__(self, folder: Path, task: str, photos: Photos) -> None:
         self.folder, self.task, self.photos = folder, task, photos
@@ -72,7 +74,8 @@ class SimulatedScenes:
 
 def _scene_samples(seed: int, task: str, photos: Photos) -> Iterator[Sample]:
     rng = np.random.default_rng([seed, 7])
-    scenario = random_scenario(seed).model_copy(update=SENSOR)
+    is_room = task in ROOM_EVERY and (seed + 1) % ROOM_EVERY[task] == 0
+    scenario = (random_room if is_room else random_scenario)(seed).model_copy(update=SENSOR)
     if task == 'color':
         # The roof is drawn as finely as the event cameras see, which must suit the L515 too.
         still = {'focal_px': 360.0, 'duration_s': 0.1}
@@ -103,6 +106,9 @@ def _event_samples(world: World, task: str, rng: np.random.Generator) -> Iterato
         else:
             right = frame.right.stack[:PICTURE_CHANNELS]
             disparity_px = np.float32(pair.left.camera.fx * pair.baseline_m) / truth.depth_m
+            if world.scenario.mine == 'room':
+                # The events of an edge tell the depth of the thing, not of the plain wall.
+                disparity_px = cv2.dilate(disparity_px, np.ones((EDGE_PX, EDGE_PX), np.uint8))
             yield EventSample(*labelled, right, disparity_px, truth.seen_by_both)
 
 

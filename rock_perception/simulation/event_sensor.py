@@ -22,9 +22,9 @@ class EventSensor:
     ) -> None:
         self._scenario, self._rng, self._stamp_ns = scenario, rng, stamp_ns
         self._width, pixels = image.shape[1], image.size
-        own, apart = rng.standard_normal((2, pixels))
-        lean = rng.normal(0, 0.06) + rng.uniform(0, 0.8) * apart * scenario.mismatch
-        gain = scenario.threshold * np.exp(rng.normal(0, 0.08) + scenario.mismatch * own)
+        (own, apart), unlike = rng.standard_normal((2, pixels)), scenario.unlikeness
+        lean = rng.normal(0, 0.75 * unlike) + rng.uniform(0, 0.8) * apart * scenario.mismatch
+        gain = scenario.threshold * np.exp(rng.normal(0, unlike) + scenario.mismatch * own)
         self._thresholds = (gain * np.exp([-lean, lean])).astype(np.float32)  # off, on
         self._light = log_brightness(image).ravel()
         self._voltage = self._light.copy()

@@ -17,7 +17,9 @@ class Scenario(Section):
     seed: int = Field(0, ge=0)
     duration_s: float = Field(2.0, ge=0.1, le=3600)
 
-    mine: Literal['varied', 'conglomerate'] = Field('varied', description='Its rock and steel.')
+    mine: Literal['varied', 'conglomerate', 'room'] = Field(
+        'varied', description='Its rock and steel. A room has neither.'
+    )
     range_m: float = Field(1.6, ge=0.5, le=12, description='To the roof, along the view.')
     tilt_deg: float = Field(8.0, ge=0, le=35, description='Of the view from the vertical.')
     step_m: float = Field(0.0, ge=0, le=0.4, description='The drop of a ledge in the roof.')
@@ -45,6 +47,7 @@ class Scenario(Section):
 
     threshold: float = Field(0.2, ge=0.05, le=1, description='Log brightness for one event.')
     mismatch: float = Field(0.12, ge=0, le=0.4, description='Spread of thresholds, relative.')
+    unlikeness: float = Field(0.08, ge=0, le=0.4, description='The same, between the cameras.')
     noise_hz: float = Field(0.5, ge=0, le=50, description='Background events of one pixel.')
     hot_pixels: int = Field(12, ge=0, le=1000)
     lag_ms: float = Field(1.0, ge=0, le=30, description='Of a pixel of middling brightness.')
@@ -107,3 +110,17 @@ def random_scenario(seed: int) -> Scenario:
         hot_pixels=int(sometimes(0.9, 2, 60)),
         lag_ms=sometimes(0.75, 0.3, 7),
     )
+
+
+def random_room(seed: int) -> Scenario:
+    """Sparse events from the edges of ordinary things, by cameras that nobody has tuned."""
+    rng, usual = np.random.default_rng([seed, 8]), random_scenario(seed)
+    return usual.model_copy(
+        update={
+            'mine': 'room', 'range_m': min(usual.range_m, 4.0), 'step_m': 0.0, 'dust': 0.0,
+            'drips': 0, 'objects': int(rng.integers(1, 9)), 'cables': int(rng.random() < 0.3),
+            'baseline_m': 0.7 * usual.baseline_m, 'speed_px_s': log_uniform(rng, 15, 200),
+            'threshold': log_uniform(rng, 0.15, 0.6), 'unlikeness': 0.18,
+            'noise_hz': log_uniform(rng, 0.01, 8),
+        }
+    )  # fmt: skip

@@ -10,6 +10,7 @@ from rock_perception.simulation.canvas import Canvas, Layer
 from rock_perception.simulation.clutter import add_cable, add_object
 from rock_perception.simulation.photos import Photos
 from rock_perception.simulation.rock import rock_layer
+from rock_perception.simulation.room import room_layers
 from rock_perception.simulation.scenario import Scenario, log_uniform
 from rock_perception.simulation.steel import Weathering, add_mesh, add_plate, add_straps
 
@@ -39,6 +40,8 @@ def build_scene(scenario: Scenario, photos: Photos) -> Scene:
     size = min(int(span_px * (1.1 + scenario.tilt_deg / 100) / TEXEL_PX), LARGEST_CANVAS)
     canvas = Canvas(size, TEXEL_PX * scenario.range_m / scenario.focal_px, rng)
     height_m = scenario.range_m * np.cos(np.radians(scenario.tilt_deg))
+    if scenario.mine == 'room':
+        return _pack(room_layers(canvas, scenario, height_m), canvas.cell_m)
     if scenario.mine == 'conglomerate':
         rock = conglomerate.pebbly_rock(canvas, height_m)
     else:
