@@ -9,7 +9,7 @@ NAME = 'rock_perception'
 MANIFEST = ElementTree.parse('package.xml')
 ROS_PROGRAMS = (
     'event_accumulator', 'l515_bridge', 'reprojection', 'segmentation', 'stereo_disparity',
-    'when_ready',
+    'roof_map', 'example_planner', 'when_ready',
 )  # fmt: skip
 
 

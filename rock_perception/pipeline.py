@@ -1,7 +1,9 @@
 """The stages in order. The nodes drive the same objects, so a replay and the rig agree."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from threading import Event
 
 from rock_perception.config import Config
 from rock_perception.events.accumulator import EventAccumulator, EventFrame
@@ -9,6 +11,7 @@ from rock_perception.events.checks import Checks
 from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import EventPacket, Side
 from rock_perception.geometry.rectification import Rectification
+from rock_perception.inference.depth_memory import DepthMemory
 from rock_perception.inference.segmentation import Segmentation, Segmenter
 from rock_perception.inference.stereo import Depth, StereoMatcher
 
@@ -28,17 +31,33 @@ class Result:
 
 
 class Perceiver:
-    """The stages that keep no state, so frames may be perceived on several threads at once."""
+    """The networks. Frames `begin` in order, and may then be perceived on several threads."""
 
     def __init__(self, config: Config) -> None:
         self.segmenter = Segmenter(config.segmentation)
         self.matcher = StereoMatcher(config.stereo)
+        self._memory, self._last_is_done = DepthMemory(), Event()
+        self._last_is_done.set()
 
     def perceive(self, frame: EventFrame) -> Result:
-        segmentation = self.segmenter(frame.left.stack)
-        pair, right, depth = frame.rectification, frame.trusted_right_stack, None
-        if right is not None and pair and pair.right:
-            depth = self.matcher(frame.left.stack, right, pair.left.camera.fx, pair.baseline_m)
+        return self.begin(frame)()
+
+    def begin(self, frame: EventFrame) -> Callable[[], Result]:
+        """The job must be run, since the next frame's job ends by waiting for it."""
+        turn, self._last_is_done = self._last_is_done, Event()
+        return partial(self._perceive, frame, turn, self._last_is_done)
+
+    def _perceive(self, frame: EventFrame, turn: Event, done: Event) -> Result:
+        left, right, pair = frame.left.stack, frame.trusted_right_stack, frame.rectification
+        try:
+            segmentation, depth = self.segmenter(left), None
+            if right is not None and pair and pair.right:
+                depth = self.matcher(left, right, pair.left.camera.fx, pair.baseline_m)
+            turn.wait()
+            if depth:
+                depth = self._memory.add(depth, left, frame.stamp_ns)
+        finally:
+            done.set()
         return Result(frame, segmentation, depth)
 
 

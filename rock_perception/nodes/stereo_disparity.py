@@ -7,6 +7,7 @@ from typing import Any
 from rock_perception.errors import InputError
 from rock_perception.events.packet import SIDES
 from rock_perception.geometry.camera import Camera
+from rock_perception.inference.depth_memory import DepthMemory
 from rock_perception.inference.stereo import StereoMatcher
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.inputs import Input
@@ -28,7 +29,7 @@ class StereoDisparityNode(PerceptionNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._matcher = StereoMatcher(self.config.stereo)
+        self._matcher, self._memory = StereoMatcher(self.config.stereo), DepthMemory()
         self._matcher(rehearsal_stack(), rehearsal_stack(), DAVIS.fx, BASELINE_M)
         self._outputs = Outputs(self, 'left/depth', 'left/depth_sigma', 'disparity', 'points')
         worker = Worker(lambda: self.config.live.max_lag_s, self.faults)
@@ -53,8 +54,10 @@ class StereoDisparityNode(PerceptionNode):
         if {(image.width, image.height) for image in (left, right)} != {camera.size}:
             raise InputError('The event stacks are not of the size that their CameraInfo gives.')
         self._matcher.config = self.config.stereo
-        depth = self._matcher(stack_of(left), stack_of(right), camera.fx, baseline_m)
-        self._outputs.publish(depth_builders(depth, camera, stamp_ns_of(left), frame_of(left)))
+        left_stack, stamp_ns = stack_of(left), stamp_ns_of(left)
+        depth = self._matcher(left_stack, stack_of(right), camera.fx, baseline_m)
+        depth = self._memory.add(depth, left_stack, stamp_ns)
+        self._outputs.publish(depth_builders(depth, camera, stamp_ns, frame_of(left)))
 
 
 @lru_cache(maxsize=1)
