@@ -28,25 +28,9 @@ def sgbm_disparity(left: np.ndarray, right: np.ndarray, disparities: int = 48) -
 def classic_unet():
     """The published segmentation network: four levels from 64 channels, in eager torch."""
     import torch
-    from torch import nn
 
-    def twice(inputs, outputs):
-        first, second = (nn.Conv2d(n, outputs, 3, padding=1) for n in (inputs, outputs))
-        return nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
-
-    class Level(nn.Module):
-        def __init__(self, inputs, width):
-            super().__init__()
-            deeper = Level(width, 2 * width) if width < 512 else twice(width, 2 * width)
-            self.enter, self.leave = twice(inputs, width), twice(2 * width, width)
-            self.below = nn.Sequential(
-                nn.MaxPool2d(2), deeper, nn.ConvTranspose2d(2 * width, width, 2, 2)
-            )
-
-        def forward(self, image):
-            image = self.enter(image)
-            return self.leave(torch.cat([image, self.below(image)], 1))
+    from rock_perception.learning.networks.classic import ClassicNetwork
 
     torch.set_num_threads(1)
-    network = nn.Sequential(Level(3, 64), nn.Conv2d(64, 1, 1)).eval().requires_grad_(False)
+    network = ClassicNetwork().eval().requires_grad_(False)
     return lambda height, width: network(torch.zeros(1, 3, height, width))

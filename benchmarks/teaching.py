@@ -8,6 +8,7 @@ from pathlib import Path
 
 from adit_data import Adit, run
 from adits import ADITS
+from tables import print_table
 
 # At the classic width of 64, the published method alone would take most of a day on one core.
 PUBLISHED_RECIPE = 'classic_width: 16\n'
@@ -52,12 +53,8 @@ def published(adit):
 
 def table(title, task, rows):
     names = DEPTH_FIGURES if task == 'stereo' else MASK_FIGURES
-    print(f'\n| {title} | {" | ".join(f"`{name}`" for name in names)} |')
-    print('|' + '---|' * (len(names) + 1))
-    for adit, label, model in rows:
-        figures = adit.score(task, model)
-        cells = (f'{figures[name]:.{1 if name[-2:] in ("mm", "_m") else 4}f}' for name in names)
-        print(f'| {adit.name.capitalize()}, {label} | {" | ".join(cells)} |', flush=True)
+    scored = [(f'{a.name.capitalize()}, {label}', a.score(task, model)) for a, label, model in rows]
+    print_table(title, [(label, {n: figures[n] for n in names}) for label, figures in scored], 4)
 
 
 if __name__ == '__main__':
