@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
+from small_datasets import START_NS, color_truth, world
 
 from rock_perception.errors import InputError
 from rock_perception.image_files import images_in, read_grey, read_mask, write_image
@@ -149,6 +150,14 @@ def test_an_image_without_hints_is_named_and_proposed_only_on_request(job, model
     assert job.statuses(model=str(model)) == ['UP_TO_DATE', 'UP_TO_DATE', 'MADE']
     assert np.mean(read_mask(job.masks / 'c.png') == ~STRAP) > 0.998
     assert read_origins(job.masks)['c'] == Origin.of_model(model)
+
+
+def test_the_shipped_model_proposes_for_the_images_without_hints(job):
+    place = world()
+    write_image(job.images / 'roof.png', place.color_image(START_NS))
+    assert job.statuses(propose=True) == ['MADE'] * 4
+    assert np.mean(read_mask(job.masks / 'roof.png') == color_truth(place, START_NS)) > 0.95
+    assert [origin.kind for origin in read_origins(job.masks).values()] == ['hints'] * 3 + ['model']
 
 
 def test_a_new_model_replaces_proposals_but_not_hints(job, model):

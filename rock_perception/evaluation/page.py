@@ -1,11 +1,6 @@
 """An evaluation's report.html: one file, with its pictures inside, and no scripts."""
 
-import base64
 from pathlib import Path
-
-import cv2
-import jinja2
-import numpy as np
 
 from rock_perception import __version__
 from rock_perception.classes import Surface
@@ -13,6 +8,7 @@ from rock_perception.datasets.areas import as_text
 from rock_perception.evaluation.cases import DEPTH_KEY, MASK_KEY, Case
 from rock_perception.evaluation.measures import measures_of
 from rock_perception.evaluation.results import Evaluation
+from rock_perception.pages.rendering import render_page
 from rock_perception.report.pictures import SURFACE_COLORS
 
 TITLES = {'color': 'Rock in colour', 'segmentation': 'Rock in events', 'stereo': 'Stereo depth'}
@@ -24,8 +20,9 @@ LABEL_KEY = {
 
 
 def write_page(path: Path, evaluation: Evaluation, groups: dict[str, list[Case]]) -> None:
-    source = Path(__file__).with_name('page.html.jinja').read_text('utf-8')
-    page = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+    render_page(
+        Path(__file__).with_suffix('.html.jinja'),
+        path,
         title=TITLES[evaluation.task],
         evaluation=evaluation,
         dataset=as_text(evaluation.dataset.folder),
@@ -34,12 +31,5 @@ def write_page(path: Path, evaluation: Evaluation, groups: dict[str, list[Case]]
         groups=groups,
         label_key=LABEL_KEY,
         error_key=DEPTH_KEY if evaluation.task == 'stereo' else MASK_KEY,
-        address=_address,
         version=__version__,
     )
-    path.write_text(page, 'utf-8')
-
-
-def _address(picture: np.ndarray, kind: str) -> str:
-    data = cv2.imencode(f'.{kind}', picture)[1].tobytes()
-    return f'data:image/{kind};base64,{base64.b64encode(data).decode()}'

@@ -5,12 +5,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 import cv2
-import jinja2
 import numpy as np
 
 from rock_perception.errors import InputError
-from rock_perception.image_files import read_color, read_mask, write_image, write_whole
+from rock_perception.image_files import read_color, read_mask, write_image
 from rock_perception.labelling.outcome import Outcome, Status
+from rock_perception.pages.rendering import render_page
 
 PER_PAGE = 120
 PICTURE_PX = 800
@@ -52,11 +52,10 @@ class ContactSheet:
         ordered = sorted(outcomes, key=lambda o: (rank.get(o.status, 1), -o.doubt))
         pages = [ordered[start : start + PER_PAGE] for start in range(0, len(ordered), PER_PAGE)]
         names = ['index.html', *(f'page-{n}.html' for n in range(2, len(pages) + 1))]
-        template = jinja2.Environment(
-            autoescape=True, undefined=jinja2.StrictUndefined
-        ).from_string(Path(__file__).with_suffix('.html.jinja').read_text('utf-8'))
         for name, page in zip(names, pages, strict=True):
-            html = template.render(
+            render_page(
+                Path(__file__).with_suffix('.html.jinja'),
+                self._folder / name,
                 outcomes=page,
                 total=len(outcomes),
                 warnings=warnings,
@@ -66,7 +65,6 @@ class ContactSheet:
                 picture=lambda image: quote(os.fsencode(self._picture_of(image).name)),
                 colors={'Not rock': NOT_ROCK_RGB, 'Doubtful': DOUBT_RGB},
             )
-            write_whole(self._folder / name, html.encode(errors='replace'))
         for stale in self._folder.glob('page-*.html'):
             if stale.name not in names and stale.stem.removeprefix('page-').isdigit():
                 stale.unlink()
