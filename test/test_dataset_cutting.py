@@ -137,6 +137,13 @@ def test_blurred_and_repeated_pictures_are_skipped(cut):
     assert (skipped['blurred'], skipped['near-duplicate']) == (1, 1)
 
 
+def test_without_colour_a_repeat_is_told_by_the_picture_in_the_events(cut):
+    options = CutOptions(interval_s=0, min_shift=0.15)  # 19 pixels, and it moves 5 a tick
+    samples, description = cut(sensors=(), options=options)
+    assert len(samples) > 2 and min(np.diff(times_ms(samples))) >= 66
+    assert description.recordings[0].skipped['near-duplicate'] > len(samples)
+
+
 def test_a_parked_rig_gives_no_sample(cut):
     samples, _ = cut(of=world(pause_start_s=0.5, pause_s=1), options=CutOptions(min_shift=0))
     assert [ms for ms in times_ms(samples) if ms != 600] == [400]

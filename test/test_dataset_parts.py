@@ -5,17 +5,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
-from small_datasets import MS, START_NS, smeared, world
-from small_recordings import shifted
+from small_datasets import START_NS, smeared, world
 
 from rock_perception.datasets.areas import Area, Areas, Span, Stretch, stretches_of
 from rock_perception.datasets.index import CutOptions
 from rock_perception.datasets.pictures import RecentPictures, blur_px
-from rock_perception.datasets.poses import RecentPoses
 from rock_perception.datasets.splits import assign_splits
 from rock_perception.errors import InputError
-from rock_perception.geometry.transforms import Link
 from rock_perception.yaml_files import load_yaml_model
 
 SHARES = CutOptions().shares
@@ -79,41 +75,6 @@ def test_an_areas_file_groups_recordings_and_spans(tmp_path):
 def test_unclear_areas_are_refused(area, message):
     with pytest.raises(InputError, match=message):
         stretches_of([Path('/mon/run'), Path('/tue/run')], [area])
-
-
-@pytest.mark.parametrize('seed', range(5))
-def test_motion_is_interpolated_along_a_chain_of_moving_links(seed):
-    random = np.random.default_rng(seed)
-    rates, speeds = random.normal(0, 0.5, (2, 2, 3))
-    mount = shifted(*random.normal(0, 0.3, 3))
-
-    def link(index, at_ms):
-        pose = shifted(*speeds[index] * at_ms / 1000)
-        pose[:3, :3] = Rotation.from_rotvec(rates[index] * at_ms / 1000).as_matrix()
-        return pose
-
-    poses = RecentPoses('odom', [Link('boom', 'camera', mount)])
-    poses.add_static(Link('boom', 'camera', np.eye(4)))  # the rig file wins
-    for at_ms in range(0, 500, 50):
-        poses.add(Link('odom', 'base', link(0, at_ms)), at_ms * MS)
-        poses.add(Link('base', 'boom', link(1, at_ms + 7)), (at_ms + 7) * MS)
-    then, now = (link(0, at_ms) @ link(1, at_ms) @ mount for at_ms in (193, 209))
-    motion = poses.motion('camera', 209 * MS, 193 * MS)
-    assert motion == pytest.approx(np.linalg.inv(now) @ then, abs=1e-9)
-
-
-def test_motion_is_never_guessed():
-    poses = RecentPoses('odom')
-    for at_ms in 1000, 1100, 2000, 2100:
-        poses.add(Link('odom', 'camera', shifted(at_ms)), at_ms * MS)
-    assert poses.motion('camera', 1000 * MS, 1010 * MS)[0, 3] == pytest.approx(10)
-    for before_within_a_gap_or_after in 990, 1500, 2110:
-        assert poses.motion('camera', 1000 * MS, before_within_a_gap_or_after * MS) is None
-    assert poses.motion('elsewhere', 1000 * MS, 1010 * MS) is None
-    poses.add(Link('odom', 'camera', shifted()), 0)  # the clock starts again
-    assert poses.motion('camera', 1000 * MS, 1010 * MS) is None
-    poses.add_static(Link('odom', 'camera', shifted()))
-    assert poses.motion('camera', 0, 0) is None
 
 
 def test_blur_shows_whatever_its_direction_and_the_exposure():

@@ -17,6 +17,7 @@ from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.advice import why_withheld
 from rock_perception.events.checks import Withheld
+from rock_perception.events.stack import FADING_CHANNELS
 from rock_perception.events.windows import RATE_HZ, SECOND_NS
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rig import SensorName
@@ -107,8 +108,9 @@ class Chooser:
         if picture is not None and blur_px(picture) > options.max_blur_px:
             raise _Skip('blurred')
         name = self._name(moment)
+        steady_picture = frame.left.stack[FADING_CHANNELS]
         if name in self._names or not self._recent.keep_if_new(
-            frame.left.stack[-1] if picture is None else picture
+            steady_picture if picture is None else picture
         ):
             raise _Skip('near-duplicate')
         self._names.add(name)

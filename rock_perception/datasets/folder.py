@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -129,6 +130,17 @@ class Dataset:
 
     def samples(self, split: Split | None = None) -> list[Sample]:
         return [sample for sample in self._samples if split in (None, sample.split)]
+
+    def needed_samples(self, split: Split | None, remedy: str = '') -> list[Sample]:
+        """The same, for work that cannot be done with none."""
+        if samples := self.samples(split):
+            return samples
+        counts = Counter(sample.split for sample in self._samples)
+        others = ', '.join(f'{count} in {name}' for name, count in counts.items()) or 'none'
+        raise InputError(
+            f'{self.folder} has no {split or "usable"} samples; it has {others}. '
+            + (remedy or f'Cut it again with more areas, or with --{split} AREA.')
+        )
 
     def _sample(self, entry: Entry, cameras: dict[Camera, Camera]) -> Sample:
         """Samples share equal cameras, since each camera keeps an image of its rays."""

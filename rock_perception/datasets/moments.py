@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from rock_perception.config import Config
-from rock_perception.datasets.poses import RecentPoses
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.checks import Checks
@@ -19,16 +18,8 @@ from rock_perception.events.windows import RATE_HZ, SECOND_NS
 from rock_perception.geometry.rig import Rig, SensorName
 from rock_perception.inference.activity import recently_active
 from rock_perception.inference.segmentation import WIDEST_GAP_PX
-from rock_perception.recordings.conversions import learn_image, link_of, stamp_ns_of
-from rock_perception.recordings.recording import (
-    Cut,
-    Damage,
-    Events,
-    Item,
-    Recording,
-    SensorImage,
-    Transforms,
-)
+from rock_perception.recordings.conversions import learn_image, stamp_ns_of
+from rock_perception.recordings.recording import Cut, Damage, Events, Item, Recording, SensorImage
 from rock_perception.replay.feeder import Feeder
 from rock_perception.replay.look_ahead import check_opening
 from rock_perception.replay.recorded_calibration import RecordedCalibration
@@ -70,7 +61,6 @@ class Moments:
         self._max_skew_ns = round(config.lidar.max_skew_s * SECOND_NS)
         self.calibration = RecordedCalibration(recording, config.frames, rig)
         self.known = self.calibration.known
-        self._poses = RecentPoses(config.frames.odom, self.known.rig_links)
         self.monitor = RigMonitor(check_opening(recording, config, rig))
         self._feeder = Feeder(self.calibration, config, self.monitor)
         self.right_offset_ns = 0  # at the last tick at which the pair was sound
@@ -98,7 +88,8 @@ class Moments:
     def motion(self, target_ns: int, source_ns: int) -> np.ndarray | None:
         """Into the left optical frame at one time from itself at another; None without poses."""
         on_tf = self.monitor.clocks.host.from_event_time
-        return self._poses.motion(self.known.frame('left'), on_tf(target_ns), on_tf(source_ns))
+        frame = self.known.frame('left')
+        return self._feeder.poses.motion(frame, on_tf(target_ns), on_tf(source_ns))
 
     def _take(self, item: Item) -> Iterable[EventFrame]:
         try:
@@ -116,12 +107,6 @@ class Moments:
                 self.id = self.id or _identity(packet)
             case SensorImage(sensor, image):
                 self._add_image(sensor, image)
-            case Transforms(True, message):
-                for stamped in message.transforms:
-                    self._poses.add_static(link_of(stamped))
-            case Transforms(False, message):
-                for stamped in message.transforms:
-                    self._poses.add(link_of(stamped), stamp_ns_of(stamped))
             case Damage(source, reason):
                 self.faults.setdefault(source, f'Some of {source} was skipped. {reason}')
             case Cut(reason):

@@ -1,12 +1,11 @@
 """A data set and a model in; figures, and a page with the worst cases, out."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from rock_perception.config import Config
 from rock_perception.datasets.areas import as_text
-from rock_perception.datasets.folder import Dataset, Sample
+from rock_perception.datasets.folder import Dataset
 from rock_perception.datasets.index import Split
 from rock_perception.datasets.masks import Masks
 from rock_perception.errors import InputError
@@ -50,7 +49,8 @@ def evaluate_dataset(
     `model` and `against` are ONNX files, or 'shipped'. Without a `model`, it is the one that
     `config` names. A `split` of None is every sample.
     """
-    config, masks, samples = config or Config(), masks or Masks(), _samples_in(dataset, split)
+    config, masks = config or Config(), masks or Masks()
+    samples = dataset.needed_samples(split, 'Choose another --split, or cut it with more areas.')
     names = [model or configured_model(task, config) or SHIPPED, *([against] if against else [])]
     files = ['' if name == SHIPPED else name for name in names]
     predictors = [load_predictor(task, file, config) for file in files]
@@ -79,17 +79,6 @@ def evaluate_dataset(
         write_csv(folder / 'scores.csv', evaluation)
         write_page(folder / 'report.html', evaluation, worst_cases(evaluation, masks, predictors))
     return evaluation
-
-
-def _samples_in(dataset: Dataset, split: Split | None) -> Sequence[Sample]:
-    if samples := dataset.samples(split):
-        return samples
-    counts = Counter(sample.split for sample in dataset.samples())
-    others = ', '.join(f'{count} in {name}' for name, count in counts.items()) or 'none'
-    raise InputError(
-        f'{dataset.folder} has no {split or "usable"} samples; it has {others}. Choose another '
-        '--split, or cut the data set again with more areas.'
-    )
 
 
 def _sha256(task: Task, file: str) -> str:
