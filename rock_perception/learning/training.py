@@ -13,6 +13,7 @@ from rock_perception.errors import InputError
 from rock_perception.learning.batches import Lessons, SampleCache, make_batch
 from rock_perception.learning.checkpoints import Progress, load_checkpoint, save_checkpoint
 from rock_perception.learning.curves import write_curves
+from rock_perception.learning.muon import Muon
 from rock_perception.learning.networks import Network
 from rock_perception.learning.ranks import Ranks
 from rock_perception.learning.recipe import Recipe
@@ -121,9 +122,8 @@ def _optimisers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]
         return [torch.optim.AdamW(network.parameters(), weight_decay=recipe.weight_decay)]
     matrices = [p for p in network.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if p.ndim != 2]
+    dtype = torch.bfloat16 if _has_bfloat16(matrices[0].device.type) else torch.float32
     return [
-        torch.optim.Muon(
-            matrices, weight_decay=recipe.weight_decay, adjust_lr_fn='match_rms_adamw'
-        ),
+        Muon(matrices, recipe.weight_decay, dtype),
         torch.optim.Adam(others, betas=(0.9, 0.99)),
     ]
