@@ -15,6 +15,19 @@ stereo:
   min_range_m: 0.7  # m; the nearest surface that is searched for
   max_range_m: 12.0  # m; farther depth is unknown
   max_sigma_px: 0.8  # pixels; depth is unknown where the disparity is less certain
+roof:
+  bit_diameter_m: 0.025  # m
+  plate_size_m: 0.15  # m; a site's axis is the normal over this width
+  clearance_m: 0.06  # m from the bit in open rock to straps, plates, cables and the unknown
+  wire_clearance_m: 0.015  # m from the bit to the wires of a mesh
+  hanging_depth_m: 0.5  # m that a cable may hang below the roof
+  max_slope_deg: 30.0  # degrees of a site's axis from the vertical
+  max_height_sigma_m: 0.012  # m; no site where the height is less certain
+  bolt_spacing_m: 1.2  # m; 30 CFR 75.222 allows 1.5
+  map_size_m: 6.4  # m; the side of the square that the map remembers
+  max_age_s: 900.0  # s after which roof that has not been seen again is unknown
+  time_to_live_s: 1.0  # s after their stamp at which sites are void
+  map_file: ''  # for the roof_map node's save and load services
 lidar:
   depth_scale_m: 0.001  # m in one unit of 16-bit depth; 0.00025 straight from the L515's SDK
   max_skew_s: 0.02  # s between paired colour and depth, at most

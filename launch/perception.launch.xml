@@ -46,6 +46,13 @@
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
 
+  <node pkg="rock_perception" exec="roof_map" namespace="$(var root)/rock_perception"
+        output="screen" respawn="true" respawn_delay="1.0">
+    <param name="config" value="$(var config)" type="str"/>
+    <param name="frames.prefix" value="$(var frame_prefix)" type="str"/>
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+  </node>
+
   <node pkg="rock_perception" exec="l515_bridge" namespace="$(var root)/rock_perception"
         output="screen" respawn="true" respawn_delay="1.0">
     <param name="config" value="$(var config)" type="str"/>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <!-- A bag through the live graph. The arguments of perception.launch.xml apply too. -->
 <launch>
-  <arg name="bag" description="A rosbag2 folder."/>
+  <arg name="bag" description="A rosbag2 folder, a ROS 1 bag or an aedat4 file."/>
   <arg name="rate" default="1.0" description="The speed of the replay; 1 is the bag's own."/>
   <arg name="loop" default="false" description="Play it again and again."/>
   <arg name="rviz" default="true" description="Show the results."/>

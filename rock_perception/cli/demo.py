@@ -45,4 +45,5 @@ def demo(
     typer.echo('On a simulated roof that the networks were not trained on:')
     for row in summary.scores:
         typer.echo(f'  {row.name:<24}{row.value:>8}')
+    typer.echo(f'  {"Drill sites":<24}{summary.roof.sites:>8}')
     typer.echo(f'Report: {typer.format_filename((results / "report.html").resolve())}')

@@ -11,12 +11,13 @@ from rock_perception.errors import InputError
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.endpoints import message_class, subscription
 from rock_perception.nodes.status import Level, Rate, Status
-from rock_perception.recordings.message_types import CAMERA_INFO, deserialize
+from rock_perception.recordings.message_types import CAMERA_INFO, MARKER_ARRAY, deserialize
 
 LOSSY = (
     'It is best effort, and Fast DDS loses such messages over 0.5 MB: make it reliable, or start '
     'it with FASTRTPS_DEFAULT_PROFILES_FILE set to config/fastdds.xml.'
 )
+_LASTING = CAMERA_INFO, MARKER_ARRAY
 
 
 class Route(NamedTuple):
@@ -130,8 +131,8 @@ class Input:
 def _fitting(route: Route, offered: Sequence[QoSProfile]) -> Route:
     if any(qos.reliability == ReliabilityPolicy.BEST_EFFORT for qos in offered):
         return route._replace(reliability=ReliabilityPolicy.BEST_EFFORT)
-    # A lens that was latched once still holds. Old images and events would be stale.
+    # A lens or a zone that was latched once still holds. Old images and events would be stale.
     latched = DurabilityPolicy.TRANSIENT_LOCAL
-    if route.msgtype == CAMERA_INFO and all(qos.durability == latched for qos in offered):
+    if route.msgtype in _LASTING and all(qos.durability == latched for qos in offered):
         return route._replace(durability=latched)
     return route

@@ -9,7 +9,10 @@ from importlib import import_module
 
 from rock_perception.errors import InputError
 
-NODES = ('event_accumulator', 'l515_bridge', 'reprojection', 'segmentation', 'stereo_disparity')
+NODES = (
+    'event_accumulator', 'l515_bridge', 'reprojection', 'roof_map', 'segmentation',
+    'stereo_disparity',
+)  # fmt: skip
 
 # The nodes already run side by side. A pool of threads in each would only spin and fight.
 _POOLS = ('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'NUMBA_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
@@ -54,5 +57,10 @@ def when_ready() -> None:
 event_accumulator = partial(_run, 'event_accumulator')
 l515_bridge = partial(_run, 'l515_bridge')
 reprojection = partial(_run, 'reprojection')
+roof_map = partial(_run, 'roof_map')
 segmentation = partial(_run, 'segmentation')
 stereo_disparity = partial(_run, 'stereo_disparity')
+
+
+def example_planner() -> None:
+    import_module('rock_perception.nodes.example_planner').main()

@@ -1,5 +1,7 @@
 """Rehearsals on made-up input. A first call compiles kernels and codecs, and would lose frames."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rock_perception.config import EventsConfig
@@ -12,9 +14,12 @@ from rock_perception.events.wire import decode_events, encode_events
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rectification import Rectification, rectify_pair
 from rock_perception.geometry.reprojection import ColorSampler, Reprojector
-from rock_perception.geometry.transforms import Link
+from rock_perception.geometry.transforms import Link, rigid_motion
 from rock_perception.recordings import conversions, messages
 from rock_perception.recordings.message_types import CAMERA_INFO, IMAGE, TF_MESSAGE, deserialize
+from rock_perception.recordings.roof_messages import roof_builders
+from rock_perception.roof.mapper import RoofMapper
+from rock_perception.roof.view import View
 
 DAVIS = Camera(346, 260, 320.0, 320.0, 172.5, 129.5)
 BASELINE_M = 0.1
@@ -45,6 +50,18 @@ def rehearse_reprojection() -> None:
     view = _rehearsed_calibration().left.camera
     wall_m = Reprojector(DAVIS, view, np.eye(4)).depth(np.ones(DAVIS.size[::-1], np.float32))
     ColorSampler(DAVIS, view, np.eye(4))(np.zeros((*wall_m.shape, 3), np.uint8), wall_m)
+
+
+def rehearse_roof_map() -> None:
+    mapper, stack = RoofMapper(), rehearsal_stack()
+    flat, rock = np.ones(stack.shape[1:], np.float32), np.ones(stack.shape[1:], np.uint8)
+    camera = replace(DAVIS, width=stack.shape[2])
+    for tick in range(3):
+        pose = rigid_motion(np.eye(3), np.array([0.02 * tick, 0, 0]))
+        pictures = flat, 0.01 * flat, flat, rock, stack
+        mapper.add(View(tick * SECOND_NS // 10, True, camera, None, pose, *pictures))
+    for build in roof_builders(mapper).values():
+        build()
 
 
 def _rehearsed_calibration() -> Rectification:

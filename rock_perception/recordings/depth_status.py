@@ -19,11 +19,12 @@ from rock_perception.recordings.messages import header_of
 DEPTH_STATUS = 'depth_status'
 
 
-def depth_status_message(checks: Checks, stamp_ns: int, frame_id: str) -> bytes:
+def depth_status_message(checks: Checks, stamp_ns: int, frame_id: str, live: bool = True) -> bytes:
     clocks = checks.clocks
     values = {
         'withheld': checks.withheld.value if checks.withheld else '',
         'lost_calibration': str(checks.lost_calibration).lower(),
+        'live': str(live).lower(),  # both cameras are sending, if only noise
         'right_offset_ns': clocks.right_offset_ns,
         'host_offset_ns': clocks.host.from_event_time(stamp_ns) - stamp_ns,
         'l515_offset_ns': clocks.l515.from_event_time(stamp_ns) - stamp_ns,

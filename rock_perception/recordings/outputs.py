@@ -22,11 +22,22 @@ from rock_perception.recordings.message_types import (
     DIAGNOSTIC_ARRAY,
     DISPARITY_IMAGE,
     IMAGE,
+    MARKER,
+    MARKER_ARRAY,
+    OCCUPANCY_GRID,
     POINT_CLOUD,
+    POSE_ARRAY,
 )
 
 NAMESPACE = '/rock_perception/'
 COLOR_MASK = 'l515/color/rock_mask'
+ROOF_TYPES = {
+    'surface': MARKER,
+    'drillable': OCCUPANCY_GRID,
+    'drill_sites': POSE_ARRAY,
+    'drill_sites/details': POINT_CLOUD,
+    'drill_sites/markers': MARKER_ARRAY,
+}
 TOPIC_TYPES = {
     **{f'{side}/camera_info': CAMERA_INFO for side in SIDES},
     **{
@@ -42,10 +53,12 @@ TOPIC_TYPES = {
     'points': POINT_CLOUD,
     COLOR_MASK: IMAGE,
     DEPTH_STATUS: DIAGNOSTIC_ARRAY,
+    **ROOF_TYPES,
 }
 DEFAULT_TOPICS = frozenset({
     'left/event_image', 'left/rock_mask', 'left/depth', 'left/lidar_depth',
     'left/camera_info', 'right/camera_info',
+    'surface', 'drill_sites', 'drill_sites/details', 'drill_sites/markers',
 })  # fmt: skip
 
 Builders = dict[str, Callable[[], bytes]]  # by topic; a message costs nothing until it is built
@@ -87,10 +100,14 @@ def view_info_message(frame: EventFrame, side: Side, frame_id: str) -> bytes:
     return messages.uncalibrated_info_message(width, height, frame.stamp_ns, frame_id)
 
 
+def is_live(frame: EventFrame) -> bool:
+    """Both cameras are sending, if only noise."""
+    return frame.left.health.live and frame.right is not None and frame.right.health.live
+
+
 def frame_builders(frame: EventFrame, ids: dict[Side, str]) -> Builders:
-    builders: Builders = {
-        DEPTH_STATUS: partial(depth_status_message, frame.checks, frame.stamp_ns, ids['left'])
-    }
+    status = frame.checks, frame.stamp_ns, ids['left'], is_live(frame)
+    builders: Builders = {DEPTH_STATUS: partial(depth_status_message, *status)}
     for side in SIDES:
         if view := getattr(frame, side):
             header = frame.stamp_ns, ids[side]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,12 +37,21 @@ from rock_perception.recordings.recording import (
 from rock_perception.replay.feeder import Feeder
 from rock_perception.replay.lidar import LidarViews
 from rock_perception.replay.look_ahead import check_opening
+from rock_perception.replay.mapping import Placement, RecordedRoof
+from rock_perception.replay.placing import PoseQueue
 from rock_perception.replay.recorded_calibration import RecordedCalibration
 from rock_perception.report.findings import findings
 from rock_perception.report.run_log import RunLog
 from rock_perception.report.summary import Summary
 
-Done = tuple[Result | None, list[Output]]
+
+@dataclass(frozen=True)
+class Done:
+    outputs: list[Output]
+    result: Result | None = None
+    placement: Placement | None = None  # None where the recording ends before the tick's TF came
+
+
 Job = Callable[[], Done]
 
 
@@ -63,7 +73,8 @@ class Player:
         if COLOR_MASK in topics:
             model, threshold = config.segmentation.color_model, config.segmentation.rock_threshold
             self._color_segmenter = ColorSegmenter(model, threshold)
-        self.log = RunLog(recording.sources)
+        self._unplaced = PoseQueue[tuple[EventFrame, dict[Side, str]]](self._feeder.poses)
+        self.log, self.roof = RunLog(recording.sources), RecordedRoof(config, topics)
 
     def jobs(self) -> Iterator[Job]:
         images = set(self._lidar.sensors)
@@ -72,10 +83,20 @@ class Player:
         for item in self._recording.items(images):
             yield from self._jobs_for(item)
         yield from self._ticks(self._feeder.flush())
+        for tick in self._unplaced.rest():
+            yield self._begin(*tick, None)
         if self.log.cameras['left'].first_ns is None:
             causes = ' '.join(self.log.faults()) or 'Check that the camera was sending.'
             name = self._recording.sources.names['left']
             raise InputError(f'{name} holds no usable events. {causes}')
+
+    def take(self, done: Done) -> list[Output]:
+        """Give it each finished job, in order. It gives all that is then to be written."""
+        if done.result:
+            self.log.add_result(done.result)
+        if done.result and done.placement:
+            return done.outputs + self.roof.add(done.result, done.placement)
+        return done.outputs
 
     def summary(self, recording: Path, processing_s: float) -> Summary:
         log, rectification = self.log, self._known.stereo().rectification
@@ -93,6 +114,7 @@ class Player:
             right_offset_ns=log.rig.right_offset_ns,
             right_offset_since_s=round(log.rig.ticks_before_offset / RATE_HZ, 3),
             rig=log.rig.summary(),
+            roof=self.roof.summary(),
             cameras=log.cameras,
             warnings=[*self._calibration.disagreements(), *findings(log, why_no_depth)],
             messages=self._bag.message_counts,
@@ -131,13 +153,23 @@ class Player:
                 yield partial(_without_result, work)
 
     def _ticks(self, frames: Iterable[EventFrame]) -> Iterator[Job]:
+        left, names = self._known.frame('left'), self._config.frames
         for frame in frames:
             self._calibration.write_static(self._bag, frame.rectification, frame.stamp_ns)
-            yield partial(self._perceive, frame, frame_ids(frame, self._known))
+            tick = frame, frame_ids(frame, self._known)
+            self._unplaced.add(tick, left, frame.stamp_ns, frame.checks)
+        for tick, odom_from_left in self._unplaced.due():
+            rig_from_left = self._calibration.lookup(names.prefix + names.rig, left)
+            yield self._begin(*tick, Placement(odom_from_left, rig_from_left, left))
 
-    def _perceive(self, frame: EventFrame, ids: dict[Side, str]) -> Done:
-        result = self._perceiver.perceive(frame)
-        return result, tick_outputs(result, ids, self._topics)
+    def _begin(self, frame: EventFrame, ids: dict[Side, str], placement: Placement | None) -> Job:
+        perceive = self._perceiver.begin(frame)
+
+        def job() -> Done:
+            result = perceive()
+            return Done(tick_outputs(result, ids, self._topics), result, placement)
+
+        return job
 
     def _why_no_depth(self) -> str:
         if 'right' not in self.log.cameras:
@@ -150,8 +182,8 @@ class Player:
 
 
 def _color_mask(segmenter: ColorSegmenter, image: Any) -> Done:
-    return None, [color_mask_output(segmenter, image)]
+    return Done([color_mask_output(segmenter, image)])
 
 
 def _without_result(work: Callable[[], list[Output]]) -> Done:
-    return None, work()
+    return Done(work())

@@ -41,7 +41,8 @@ class RecordedCalibration:
         if recording.sources.right_stands_in:
             frames, rig = frames.model_copy(update={'left': frames.right}), _right_as_left(rig)
         self._odom, self._tree = frames.odom, FrameTree()
-        self.known = KnownCalibration(frames, self._tree.lookup, rig)
+        self.lookup = self._tree.lookup  # within the rig, which is rigid
+        self.known = KnownCalibration(frames, self.lookup, rig)
         self._rig, self._own_tree = rig, FrameTree()
         self._own = KnownCalibration(frames, self._own_tree.lookup)  # as if there were no rig file
         self._static: dict[str, Link] = {}

@@ -12,6 +12,7 @@ import yaml
 from rock_perception.classes import Surface
 from rock_perception.events.advice import alignment_text, clock_text, lead_text, lidar_text
 from rock_perception.report import pictures
+from rock_perception.report.plan import Plan
 from rock_perception.report.rig_log import RigLog
 from rock_perception.report.run_log import Moment, RunLog
 from rock_perception.report.summary import Summary
@@ -27,7 +28,7 @@ class Chart:
     lines: list[tuple[str, str, str]]  # label, colour, and an SVG path in a square of 100
 
 
-def write_report(path: Path, summary: Summary, log: RunLog) -> None:
+def write_report(path: Path, summary: Summary, log: RunLog, plan: Plan | None) -> None:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -36,6 +37,7 @@ def write_report(path: Path, summary: Summary, log: RunLog) -> None:
     pages.filters['png'] = _png_address
     page = pages.get_template('report.html.jinja').render(
         summary=summary,
+        plan=plan,
         mean=log.timeline.mean,
         moments=log.moments,
         span_m=_depth_span_m(log.moments),

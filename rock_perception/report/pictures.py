@@ -3,18 +3,8 @@
 import cv2
 import numpy as np
 
-from rock_perception.classes import Surface
+from rock_perception.classes import SURFACE_COLORS, Surface
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-SURFACE_COLORS = {
-    Surface.ROCK: ('Rock', '#009e73'),
-    Surface.STRAP: ('Strap', '#d55e00'),
-    Surface.MESH: ('Mesh', '#f0e442'),
-    Surface.PLATE: ('Plate or bolt', '#cc79a7'),
-    Surface.CABLE: ('Cable or hose', '#56b4e9'),
-    Surface.OTHER: ('Other', '#0038b2'),
-    Surface.UNKNOWN: ('Unknown', '#202020'),
-}
 _PALETTE = np.array(
     [list(bytes.fromhex(SURFACE_COLORS[s][1][1:]))[::-1] for s in Surface], np.uint8
 )

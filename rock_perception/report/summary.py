@@ -60,10 +60,26 @@ class RigSummary(BaseModel):
     withheld_spans: list[WithheldSpan]  # the first hundred
 
 
+class RoofSummary(BaseModel):
+    """The map and its sites where the recording ends."""
+
+    status: str
+    reason: str
+    frame: str
+    area_m2: float
+    sites: int
+    strap_holes: int  # of those sites
+    on_pattern: int  # likewise
+    bolts_m: list[list[float]]
+    gaps_m: list[list[float]]  # where the pattern wants a bolt, and no site is possible
+    status_ticks: dict[str, int]  # over the whole recording
+
+
 class Summary(BaseModel):
     format_version: int = SUMMARY_FORMAT
     software_version: str = __version__
     recording: str
+    start_s: float = 0.0  # how far into the recording the results begin
     ticks: int
     depth_ticks: int
     duration_s: float
@@ -73,6 +89,7 @@ class Summary(BaseModel):
     right_offset_ns: int  # how far the right camera's clock was ahead, as last corrected
     right_offset_since_s: float  # from the first result
     rig: RigSummary
+    roof: RoofSummary
     cameras: dict[Side, CameraSummary]
     warnings: list[str]
     messages: dict[str, int]  # in the output bag, by topic

@@ -66,9 +66,10 @@ def _summit(before: float, at: float, after: float) -> float:
 class PoseNoise:
     """How far off the poses are on the roof, judged by the shifts that their views have needed."""
 
-    def __init__(self) -> None:
-        self._misfits_m: deque[float] = deque([0.0], REMEMBERED_FITS)
-        self.sigma_m = 0.0  # along one axis
+    def __init__(self, sigma_m: float = 0.0) -> None:
+        past_m = [RAYLEIGH_MEDIAN * sigma_m] * (REMEMBERED_FITS if sigma_m else 1)
+        self._misfits_m = deque(past_m, REMEMBERED_FITS)
+        self.sigma_m = sigma_m  # along one axis
 
     def correction_m(self, shift_m: np.ndarray, pixel_m: float) -> np.ndarray:
         """Takes note of a shift, and gives as much of it as is likely to be the pose's fault."""

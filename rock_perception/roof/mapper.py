@@ -1,48 +1,42 @@
 """The roof map's front: views in; sites, a status, a mesh and a grid out, on demand."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rock_perception.config import FramesConfig, RoofConfig
 from rock_perception.errors import InputError
-from rock_perception.roof.config import RoofConfig
+from rock_perception.roof.findings import Finder, Findings
 from rock_perception.roof.fusion import fuse
 from rock_perception.roof.layers import CELL_M, Layers, box_around
-from rock_perception.roof.picking import Picked, Picker, nearest_open_rock, site_at
-from rock_perception.roof.sites import Answer, DrillSites, Frame, Kind, Site
+from rock_perception.roof.sites import Answer, DrillSites, Site
 from rock_perception.roof.status import Status
 from rock_perception.roof.storage import load_layers, save_layers
 from rock_perception.roof.surface import Grid, Mesh, drillable_grid, surface_mesh
-from rock_perception.roof.survey import Survey, Verdict, survey
 from rock_perception.roof.tracking import Tracker
+from rock_perception.roof.verdicts import Verdict
 from rock_perception.roof.view import View
+from rock_perception.roof.zones import checked_points
 
 FIRST_POSE_NS = 500_000_000  # TF may start late, and so may the stacks
-AT_HOLE_M = 0.001
-MOST_CORNERS = 1000
-FARTHEST_M = 1e6
-
-
-@dataclass(frozen=True, eq=False)
-class _Findings:
-    key: object  # all that they depend on
-    survey: Survey
-    picked: Picked
 
 
 class RoofMapper:
     """Drive it from one thread at a time. Set `config` whenever it changes.
 
-    `now_ns` is on the sensors' clock. Left out, it is the stamp of the latest view, as in a
-    replay. A node must give it, or dead cameras would go unnoticed.
+    Every answer is as of the latest view. It keeps no clock, so whoever drives it live must
+    `withdraw` the sites when the views stop.
     """
 
-    def __init__(self, config: RoofConfig | None = None) -> None:
-        self.config = config or RoofConfig()
-        self._picker = Picker()
+    def __init__(
+        self, config: RoofConfig | None = None, frames: FramesConfig | None = None
+    ) -> None:
+        self.config, self._frames = config or RoofConfig(), frames or FramesConfig()
+        self.survey_period_s = 0.0  # answers may lag the map by this much, which saves work
+        self._finder = Finder()
         self._zones_m: list[np.ndarray] = []
         self.clear()
 
@@ -53,86 +47,80 @@ class RoofMapper:
                 return
             self.clear()  # the clock was reset, or a bag has looped
         self._view, self._first_ns = view, self._first_ns if self._view else view.stamp_ns
+        self._withdrawn = None
         self._tracker.add(view)
 
-    def status(self, now_ns: int | None = None) -> Status:
-        view = self._view
-        if not view or abs(self._now(now_ns) - view.stamp_ns) > self.config.time_to_live_s * 1e9:
-            return Status.NO_RESULTS
-        status = self._tracker.status
+    def withdraw(self, cause: Status) -> None:
+        """Until the next view."""
+        self._withdrawn = cause
+
+    @property
+    def status(self) -> Status:
+        status = self._withdrawn or self._tracker.status
         if status is Status.UNFUSED and not self._has_a_view_of_its_own():
             return Status.MUST_MOVE
         return status
 
     @property
-    def frame(self) -> Frame:
-        """Of every position that goes in or comes out."""
-        return 'odom' if self._tracker.has_poses else 'rig'
+    def stamp_ns(self) -> int:
+        return self._view.stamp_ns if self._view else 0
 
-    def sites(self, now_ns: int | None = None) -> DrillSites:
-        """In the rig's frame they are stamped with their view, since the rig moves on."""
-        status, stamp_ns = self.status(now_ns), self._now(now_ns)
-        if status is Status.UNFUSED:
-            stamp_ns = self._now(None)
-        expires_ns = stamp_ns + round(self.config.time_to_live_s * 1e9)
-        listed = DrillSites(stamp_ns, expires_ns, self.frame, status)
-        if not (findings := self._findings(now_ns)):
+    @property
+    def frame_id(self) -> str:
+        """Of every position that goes in or comes out."""
+        if self._tracker.has_poses:
+            return self._frames.odom
+        return (self._view and self._view.rig_frame) or self._frames.prefix + self._frames.rig
+
+    def sites(self) -> DrillSites:
+        listed = DrillSites(self.stamp_ns, self.config.time_to_live_s, self.frame_id, self.status)
+        if not (found := self._findings()):
             return listed
         return replace(
             listed,
-            sites=tuple(self._outward(site, findings, stamp_ns) for site in findings.picked.sites),
-            bolts_m=tuple(map(self._in_frame, findings.picked.bolts_m)),
-            gaps_m=tuple(map(self._in_frame, findings.picked.gaps_m)),
+            stamp_ns=self._stamp_of(found),
+            sites=tuple(self._outward(site, found) for site in found.picked.sites),
+            bolts_m=tuple(map(self._in_frame, found.picked.bolts_m)),
+            gaps_m=tuple(map(self._in_frame, found.picked.gaps_m)),
         )
 
-    def may_drill(self, point_m: ArrayLike, now_ns: int | None = None) -> Answer:
+    def may_drill(self, point_m: ArrayLike) -> Answer:
         """About the roof straight above or below a point, given as x, y and z."""
-        (place_m,) = self._in_plan(_points([point_m], 'The place to drill'))
-        if not (findings := self._findings(now_ns)):
-            return Answer(False, self.status(now_ns).value, None)
-        verdict, listed = findings.survey.verdict_at(place_m), findings.picked.sites
-        if verdict is Verdict.DRILLABLE:
-            rock: Site | None = site_at(findings.survey, place_m)
-        else:
-            rock = nearest_open_rock(findings.survey, place_m)
-        offers = [site for site in listed if site.kind is Kind.STRAP_HOLE] + [rock] * bool(rock)
-        if not offers:
-            return Answer(False, verdict.reason, None)
-        distances_m = [np.linalg.norm(site.position_m[:2] - place_m) for site in offers]
-        nearest = offers[np.argmin(distances_m)]
-        if nearest.kind is Kind.STRAP_HOLE and min(distances_m) <= AT_HOLE_M:
-            verdict = Verdict.DRILLABLE
-        nearest = self._outward(nearest, findings, self._now(now_ns))
+        (place_m,) = self._in_plan(checked_points([point_m], 'The place to drill'))
+        if not (found := self._findings()):
+            return Answer(False, self.status.value, None)
+        verdict, nearest = found.judge(place_m)
+        nearest = nearest and self._outward(nearest, found)
         return Answer(verdict is Verdict.DRILLABLE, verdict.reason, nearest)
 
     def keep_out(self, zones_m: Iterable[ArrayLike]) -> None:
         """Replace the zones. Each is the roof over the convex hull of some (n, 3) corners."""
-        self._zones_m = [_points(zone_m, 'A keep-out zone') for zone_m in zones_m]
-        self._found = None
+        self._zones_m = [checked_points(zone_m, 'A keep-out zone') for zone_m in zones_m]
 
-    def mesh(self, stride: int = 1) -> Mesh:
-        """Whatever the status. Its vertices are `stride` times 25 mm apart."""
-        return surface_mesh(self._known_layers(), self.frame, self._frame_from_map(), stride)
+    def mesh(self, most_vertices: int | None = None) -> Mesh:
+        """Whatever the status. Its vertices are 25 mm apart, or a multiple of that."""
+        layers = self._known_layers()
+        count = np.count_nonzero(layers.views)
+        stride = max(int(np.ceil(np.sqrt(count / most_vertices))), 1) if most_vertices else 1
+        return surface_mesh(layers, self.frame_id, self._frame_from_map(), stride)
 
-    def grid(self, now_ns: int | None = None) -> Grid:
+    def grid(self) -> Grid:
         """All unknown while sites are withdrawn."""
-        if findings := self._findings(now_ns):
-            layers, verdicts = findings.survey.layers, findings.survey.verdicts.copy()
-            for site in findings.picked.sites:
-                verdicts[findings.survey.dot_at(site.position_m[:2])] = Verdict.DRILLABLE
+        if found := self._findings():
+            layers, verdicts = found.survey.layers, found.verdicts_with_holes()
         else:
             layers = self._known_layers()
             verdicts = np.full(layers.doubt.shape, Verdict.UNSEEN, np.uint8)
-        return drillable_grid(layers, verdicts, self.frame, self._frame_from_map())
+        return drillable_grid(layers, verdicts, self.frame_id, self._frame_from_map())
 
     def save(self, path: Path) -> None:
         if not self._tracker.layers.views.any():
             raise InputError('There is no map to save. Give the rig poses, and move it.')
-        save_layers(self._tracker.layers, path)
+        save_layers(self._tracker.layers, self._tracker.pose_noise.sigma_m, path)
 
     def load(self, path: Path) -> None:
         """The map gives no sites until a view has matched it, and is dropped if none does."""
-        self._start(Tracker(load_layers(path, self._cells), confirmed=False))
+        self._start(Tracker(*load_layers(path, self._cells), confirmed=False))
 
     def clear(self) -> None:
         """Forget the roof, and that there were poses. Keep-out zones stay."""
@@ -141,15 +129,12 @@ class RoofMapper:
     def _start(self, tracker: Tracker) -> None:
         self._tracker, self._first_ns = tracker, 0
         self._view: View | None = None
-        self._found: _Findings | None = None
-        self._picker.forget()
+        self._withdrawn: Status | None = Status.NO_RESULTS
+        self._finder.forget()
 
     @property
     def _cells(self) -> int:
         return round(self.config.map_size_m / CELL_M)
-
-    def _now(self, now_ns: int | None) -> int:
-        return now_ns if now_ns is not None else self._view.stamp_ns if self._view else 0
 
     def _has_a_view_of_its_own(self) -> bool:
         sight = self._view and self._view.sight()
@@ -165,23 +150,17 @@ class RoofMapper:
             fuse(layers, sight, np.eye(4), worth=1.0)
         return layers.part(box_around(layers.views > 0) or (slice(0, 0), slice(0, 0)))
 
-    def _findings(self, now_ns: int | None) -> _Findings | None:
-        """None while sites are withdrawn. Under a parked rig they are found once a second."""
-        if not self.status(now_ns).gives_sites:
+    def _findings(self) -> Findings | None:
+        """None while sites are withdrawn."""
+        if not self.status.gives_sites:
             return None
-        fused, now_ns = self._tracker.has_poses, self._now(now_ns)
-        key = self.config, (self._tracker.revision, now_ns // 10**9) if fused else self._view
-        if not self._found or self._found.key != key:
-            layers = self._known_layers()
-            if not layers.views.size:
-                return None
-            if not fused:
-                self._picker.forget()
-            zones_m = [self._in_plan(zone_m) for zone_m in self._zones_m]
-            pose_sigma_m = self._tracker.pose_noise.sigma_m
-            found = survey(layers, self.config, now_ns, pose_sigma_m, zones_m, fused)
-            self._found = _Findings(key, found, self._picker.pick(found, self.config, fused))
-        return self._found
+        if self._finder.is_due(self._tracker, self.config, self.stamp_ns, self.survey_period_s):
+            self._finder.survey(self._known_layers(), self._tracker, self.config, self.stamp_ns)
+        return self._finder.findings([self._in_plan(zone_m) for zone_m in self._zones_m])
+
+    def _stamp_of(self, found: Findings) -> int:
+        """Sites in the rig's frame hold only for the view that gave them: the rig moves on."""
+        return self.stamp_ns if self._tracker.has_poses else found.survey.now_ns
 
     def _frame_from_map(self) -> np.ndarray:
         if self._tracker.has_poses or not self._view or self._view.rig_from_camera is None:
@@ -195,23 +174,10 @@ class RoofMapper:
         frame_from_map = self._frame_from_map()
         return (points_m - frame_from_map[:3, 3]) @ frame_from_map[:3, :2]
 
-    def _outward(self, site: Site, findings: _Findings, stamp_ns: int) -> Site:
+    def _outward(self, site: Site, found: Findings) -> Site:
         return replace(
             site,
             position_m=self._in_frame(site.position_m),
             axis=self._frame_from_map()[:3, :3] @ site.axis,
-            age_s=max(site.age_s + (stamp_ns - findings.survey.now_ns) / 1e9, 0.0),
+            age_s=max(site.age_s + (self._stamp_of(found) - found.survey.now_ns) / 1e9, 0.0),
         )
-
-
-def _points(given: ArrayLike, what: str) -> np.ndarray:
-    problem = InputError(f'{what} needs 1 to {MOST_CORNERS} points, each a finite x, y and z in m.')
-    try:
-        points_m = np.array(given, float)
-    except (TypeError, ValueError) as error:
-        raise problem from error
-    if points_m.shape[1:] != (3,) or not 0 < len(points_m) <= MOST_CORNERS:
-        raise problem
-    if not (abs(points_m) < FARTHEST_M).all():
-        raise problem
-    return points_m

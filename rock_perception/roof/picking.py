@@ -6,13 +6,14 @@ from itertools import count
 
 import numpy as np
 
-from rock_perception.roof.config import RoofConfig
+from rock_perception.config import RoofConfig
 from rock_perception.roof.holes import find_holes
 from rock_perception.roof.layers import DOT_M, DOTS
 from rock_perception.roof.pattern import TOLERANCE, find_bolts, wanted_places
 from rock_perception.roof.plans import most_in_cells
 from rock_perception.roof.sites import Kind, Site
-from rock_perception.roof.survey import Survey, Verdict
+from rock_perception.roof.survey import Survey
+from rock_perception.roof.verdicts import Verdict
 
 APART_M = 0.15
 MOST_NEARBY = 8  # sites in open rock, within one bolt spacing
@@ -40,8 +41,7 @@ class Picker:
     def forget(self) -> None:
         self._known.clear()
 
-    def pick(self, survey: Survey, config: RoofConfig, fused: bool) -> Picked:
-        holes = _holes(survey, config) if fused else []
+    def pick(self, survey: Survey, holes: list[Site], config: RoofConfig) -> Picked:
         places_m = self._open_rock(survey, config)
         sites = holes + [site_at(survey, place_m) for place_m in places_m]
         bolts_m, gaps_m = find_bolts(survey.layers), []
@@ -128,7 +128,7 @@ def nearest_open_rock(survey: Survey, place_m: np.ndarray, reach_m: float = np.i
     return site_at(survey, survey.drillable_m[distances_m.argmin()])
 
 
-def _holes(survey: Survey, config: RoofConfig) -> list[Site]:
+def hole_sites(survey: Survey, config: RoofConfig) -> list[Site]:
     """None under mesh, where a wire may cross a hole unseen."""
     sites: list[Site] = []
     allowed = np.isin(survey.ground, HOLE_GROUND)

@@ -4,14 +4,12 @@ import csv
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from rock_perception.roof.status import Status
 
-Frame = Literal['odom', 'rig']  # the names of the two fields of FramesConfig
 COLUMNS = np.dtype(
     [
         ('id', 'u4'),
@@ -53,8 +51,8 @@ class DrillSites:
     """The candidates at one moment. There are none unless `status.gives_sites`."""
 
     stamp_ns: int
-    expires_ns: int
-    frame: Frame
+    time_to_live_s: float  # they are void this long after their stamp
+    frame_id: str
     status: Status
     sites: tuple[Site, ...] = ()
     bolts_m: tuple[np.ndarray, ...] = ()  # where the roof already has one
@@ -69,12 +67,12 @@ class DrillSites:
         ]  # fmt: skip
         return np.array(rows, COLUMNS)
 
-    def write_csv(self, path: Path, frame_id: str) -> None:
+    def write_csv(self, path: Path) -> None:
         with path.open('w', newline='', encoding='utf-8') as file:
             writer = csv.writer(file)
             writer.writerow(['stamp_ns', 'frame', *(COLUMNS.names or ())])
             # A spreadsheet would run a name that starts like a formula.
-            frame_id = frame_id if frame_id[:1].isalnum() else f"'{frame_id}"
+            frame_id = self.frame_id if self.frame_id[:1].isalnum() else f"'{self.frame_id}"
             for number, kind, on_pattern, *figures in self.table().tolist():
                 cells = number, Kind(kind).name.lower(), on_pattern, *(f'{f:.4f}' for f in figures)
                 writer.writerow([self.stamp_ns, frame_id, *cells])

@@ -13,9 +13,11 @@ class Status(Enum):
     UNCONFIRMED = 'The map has not been checked against the roof. Move the rig a little.'
     NO_RESULTS = 'No results are arriving. Check the cameras and the other nodes.'
     CAMERA_DEAD = 'A camera is sending nothing. Check its cable and its driver.'
-    NO_CALIBRATION = 'There is no stereo calibration, or no transform from the rig to the camera.'
+    NO_CALIBRATION = 'There is no stereo calibration. Calibrate the rig, and give its rig file.'
+    CALIBRATION_LOST = 'The calibration no longer holds, so the map was dropped. Check the mounts.'
     POSE_LOST = 'The pose of the rig was lost. Check the odometry and TF.'
     POSE_WRONG = 'The poses jumped, or the pictures do not fit them. The map has started again.'
+    ZONE_UNPLACED = 'A keep-out zone cannot be placed. Check its marker, and its frame in TF.'
     MOVED_UNSEEN = (
         'The rig moved and saw no roof. Clean the lenses, and check the lamp and the aim.'
     )

@@ -5,29 +5,26 @@ from pathlib import Path
 
 import numpy as np
 
-from rock_perception.classes import Surface
+from rock_perception.classes import SURFACE_COLORS, Surface
 from rock_perception.roof.layers import DOT_M, Layers
-from rock_perception.roof.sites import Frame
-from rock_perception.roof.survey import Verdict
+from rock_perception.roof.verdicts import Verdict
 
-COLORS = {
-    Surface.UNKNOWN: (60, 60, 60),
-    Surface.ROCK: (176, 160, 138),
-    Surface.STRAP: (66, 135, 215),
-    Surface.MESH: (110, 200, 205),
-    Surface.PLATE: (165, 90, 205),
-    Surface.CABLE: (230, 80, 60),
-    Surface.OTHER: (235, 185, 60),
-}
 TALLEST_FACE_M = 0.15  # a greater drop is the edge of something that hangs, and has no face
 LEAST_SHARE = 0.25  # of a cell, for what is not rock to give it its class
 FREE, BLOCKED, UNKNOWN = 0, 100, -1
-UNDECIDED = (Verdict.UNSEEN, Verdict.STALE, Verdict.GLIMPSED, Verdict.ONE_WAY, Verdict.FAINT, Verdict.TOO_FAR)
+UNDECIDED = (
+    Verdict.UNSEEN,
+    Verdict.STALE,
+    Verdict.GLIMPSED,
+    Verdict.ONE_WAY,
+    Verdict.FAINT,
+    Verdict.TOO_FAR,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    frame: Frame
+    frame_id: str
     vertices_m: np.ndarray  # (n, 3)
     classes: np.ndarray  # the Surface at each vertex
     faces: np.ndarray  # (m, 3) indices, anticlockwise from below
@@ -35,7 +32,8 @@ class Mesh:
     @property
     def colors(self) -> np.ndarray:
         """(n, 3) rgb8."""
-        return np.array([COLORS[surface] for surface in Surface], np.uint8)[self.classes]
+        palette = [list(bytes.fromhex(SURFACE_COLORS[surface][1][1:])) for surface in Surface]
+        return np.array(palette, np.uint8)[self.classes]
 
     def write_ply(self, path: Path) -> None:
         import trimesh  # it takes a third of a second, and a node never needs it
@@ -50,13 +48,13 @@ class Mesh:
 class Grid:
     """As in an OccupancyGrid: rows go with y and columns with x, from the corner of the first."""
 
-    frame: Frame
+    frame_id: str
     frame_from_grid: np.ndarray  # 4x4; the grid lies at the roof's median height
     cell_m: float
     values: np.ndarray  # int8: FREE where the bit's centre may go, BLOCKED or UNKNOWN
 
 
-def surface_mesh(layers: Layers, frame: Frame, frame_from_map: np.ndarray, stride: int) -> Mesh:
+def surface_mesh(layers: Layers, frame_id: str, frame_from_map: np.ndarray, stride: int) -> Mesh:
     """With a vertex in every `stride`th cell each way."""
     known = layers.views[::stride, ::stride] > 0
     plans = np.broadcast_arrays(*layers.axes_m(), layers.height_m)
@@ -74,14 +72,14 @@ def surface_mesh(layers: Layers, frame: Frame, frame_from_map: np.ndarray, strid
     faces = faces[(faces >= 0).all(axis=1)]
     faces = faces[np.ptp(points_m[faces, 2], axis=1) <= TALLEST_FACE_M * stride]
     vertices_m = points_m @ frame_from_map[:3, :3].T + frame_from_map[:3, 3]
-    return Mesh(frame, vertices_m, classes.astype(np.uint8), faces)
+    return Mesh(frame_id, vertices_m, classes.astype(np.uint8), faces)
 
 
 def drillable_grid(
-    layers: Layers, verdicts: np.ndarray, frame: Frame, frame_from_map: np.ndarray
+    layers: Layers, verdicts: np.ndarray, frame_id: str, frame_from_map: np.ndarray
 ) -> Grid:
     values = np.full(len(Verdict), BLOCKED, np.int8)
     values[list(UNDECIDED)], values[Verdict.DRILLABLE] = UNKNOWN, FREE
     heights_m, map_from_grid = layers.height_m[layers.views > 0], np.eye(4)
     map_from_grid[:3, 3] = *layers.corner_m, np.median(heights_m) if len(heights_m) else 0
-    return Grid(frame, frame_from_map @ map_from_grid, DOT_M, values[verdicts])
+    return Grid(frame_id, frame_from_map @ map_from_grid, DOT_M, values[verdicts])

@@ -4,19 +4,18 @@ The network calls some steel rock, and makes the same mistake in view after view
 be all but certain over a wide margin, and each way of being fooled has a rule of its own.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from rock_perception.classes import Surface
-from rock_perception.roof.config import RoofConfig
+from rock_perception.config import RoofConfig
 from rock_perception.roof.layers import CELL_M, DOT_M, Layers
 from rock_perception.roof.plans import as_dots, distance_to, mean_around, most_in_cells, most_within
 from rock_perception.roof.seats import Seats
+from rock_perception.roof.verdicts import Verdict
 from rock_perception.roof.wires import distance_to_wires_m, find_lattice
 
 LEAST_VIEWS = 8
@@ -34,49 +33,6 @@ SURE_MESH_SHARE, MESH_REACH_M = 0.08, 0.6  # a sheet goes on where the network l
 MOST_CABLE_SHARE = 0.06
 POSE_SIGMAS = 3.0
 SOLID = [Surface.STRAP, Surface.PLATE, Surface.CABLE, Surface.OTHER]
-
-
-class Verdict(IntEnum):
-    """Of a place. Where several hold, it is the first."""
-
-    DRILLABLE = 0
-    KEPT_OUT = 1
-    UNSEEN = 2
-    STALE = 3
-    CHANGING = 4
-    GLIMPSED = 5
-    ONE_WAY = 6
-    STEEP = 7
-    CABLE = 8
-    FAINT = 9
-    TOO_FAR = 10
-    UNEVEN = 11
-    NOT_ROCK = 12
-    MESH = 13
-    TOO_CLOSE = 14
-
-    @property
-    def reason(self) -> str:
-        return _REASONS[self]
-
-
-_REASONS = {
-    Verdict.DRILLABLE: 'The bit would meet only rock.',
-    Verdict.KEPT_OUT: 'The plate would reach into a keep-out zone.',
-    Verdict.UNSEEN: 'The roof there has not been seen.',
-    Verdict.STALE: 'The roof there was last seen too long ago.',
-    Verdict.CHANGING: 'Something has moved there since it was mapped.',
-    Verdict.GLIMPSED: 'It was seen too briefly, too obliquely, or only at the edge of the view.',
-    Verdict.ONE_WAY: 'It was seen only in straight travel, which hides edges along the motion.',
-    Verdict.FAINT: 'The roof there shows too little texture to measure. Light it better.',
-    Verdict.TOO_FAR: 'The height there is too uncertain. Bring the cameras nearer.',
-    Verdict.STEEP: 'The roof there is too steep.',
-    Verdict.UNEVEN: 'There is a step in the roof beside it.',
-    Verdict.NOT_ROCK: 'It is steel or cable, or not surely rock.',
-    Verdict.CABLE: 'A cable may hang below it.',
-    Verdict.MESH: 'There is mesh, and the bit is not surely clear of its wires.',
-    Verdict.TOO_CLOSE: 'It is too close to steel, cable, doubtful rock or the unknown.',
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,16 +68,14 @@ class Survey:
 
 
 def survey(
-    layers: Layers, config: RoofConfig, now_ns: int, pose_sigma_m: float,
-    keep_out_m: Sequence[np.ndarray] = (), fused: bool = True,
-) -> Survey:  # fmt: skip
-    """`keep_out_m` holds the x and y of each zone's corners. One view alone is not `fused`."""
+    layers: Layers, config: RoofConfig, now_ns: int, pose_sigma_m: float, fused: bool = True
+) -> Survey:
+    """One view alone is not `fused`."""
     seats, margin_m = Seats.of(layers, config.plate_size_m), POSE_SIGMAS * pose_sigma_m
     seen = (layers.views > 0) & (most_in_cells((layers.looks == 0).view(np.uint8)) == 0)
     bare = seen & (layers.classes[..., SOLID].sum(axis=-1) < 0.3)
     ground = _first_of(
-        {Verdict.KEPT_OUT: _kept_out(layers, keep_out_m, config.plate_size_m / 2 + margin_m)}
-        | _poorly_seen(layers, seen, config, now_ns, fused)
+        _poorly_seen(layers, seen, config, now_ns, fused)
         | _no_seat(seats, config)
         | {Verdict.CABLE: _under_cable(layers, config, margin_m)}
         | {Verdict.FAINT: _faint(layers, bare)}
@@ -133,7 +87,10 @@ def survey(
     lattice = find_lattice(layers.picture, rock)
     mesh_share = mean_around(layers.classes[..., Surface.MESH], bare, 21)
     meshed = lattice.is_mesh | (mesh_share > MOST_MESH_SHARE)
-    meshed |= cv2.distanceTransform((mesh_share < SURE_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3) < MESH_REACH_M / CELL_M
+    meshed |= (
+        cv2.distanceTransform((mesh_share < SURE_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3)
+        < MESH_REACH_M / CELL_M
+    )
     bit_m = config.bit_diameter_m / 2
     if lattice.is_mesh and fused:
         doubtful = layers.doubt > MOST_DOUBT_IN_OPENING
@@ -206,7 +163,7 @@ def _no_seat(seats: Seats, config: RoofConfig) -> dict[Verdict, np.ndarray]:
 
 
 def _under_cable(layers: Layers, config: RoofConfig, margin_m: float) -> np.ndarray:
-    """A thin cable takes the roof's depth, so it is mapped beyond its place, along the sightline."""
+    """A thin cable takes the roof's depth, so it is mapped farther along the sightline."""
     cables = layers.classes[..., Surface.CABLE] + layers.classes[..., Surface.OTHER]
     reach_m = config.bit_diameter_m / 2 + config.clearance_m + margin_m
     cables = most_within((cables > MOST_CABLE_SHARE).view(np.uint8), reach_m / CELL_M)
@@ -215,18 +172,3 @@ def _under_cable(layers: Layers, config: RoofConfig, margin_m: float) -> np.ndar
     for drop_m in np.arange(config.hanging_depth_m, 0, -0.1, dtype=np.float32):
         under |= cv2.remap(cables, places + drop_m * shift, None, cv2.INTER_NEAREST)
     return under > 0
-
-
-def _kept_out(layers: Layers, zones_m: Sequence[np.ndarray], reach_m: float) -> np.ndarray:
-    """Each zone is the convex hull of its corners."""
-    inside = np.zeros(layers.views.shape, bool)
-    for corners_m in zones_m:
-        # A convex shape is where no direction reaches farther than one of its corners does.
-        outline_m = corners_m[cv2.convexHull(np.float32(corners_m), returnPoints=False).ravel()]
-        dx_m, dy_m = (np.roll(outline_m, 1, axis=0) - outline_m).T
-        normals = np.append(np.arctan2(-dx_m, dy_m), np.arange(8) * np.pi / 4)
-        (x_m, y_m), within = layers.axes_m(), np.ones_like(inside)
-        for cos, sin in zip(np.cos(normals), np.sin(normals), strict=True):
-            within &= x_m * cos + y_m * sin <= (outline_m @ (cos, sin)).max() + reach_m + CELL_M
-        inside |= within
-    return inside

@@ -20,9 +20,10 @@ VIEWS_TO_RECOVER = 8
 
 
 class Tracker:
-    def __init__(self, layers: Layers, confirmed: bool = True) -> None:
-        self.layers, self.pose_noise = layers, PoseNoise()
+    def __init__(self, layers: Layers, pose_sigma_m: float = 0.0, confirmed: bool = True) -> None:
+        self.layers, self.pose_noise = layers, PoseNoise(pose_sigma_m)
         self.revision = 0  # it changes whenever the map does
+        self.restarts = 0
         self.has_poses = not confirmed
         self._confirmed = confirmed
         self._fault: Status | None = None
@@ -31,6 +32,7 @@ class Tracker:
         self._looked: tuple[int, np.ndarray] | None = None  # the same, for views that were fused
         self._saw: tuple[int, np.ndarray] | None = None  # and for those that were wide
         self._range_m, self._focal_px = 2.0, 325.0  # only to judge motion, until a view gives them
+        self._usual_px = 0.0  # the motion that may pass before the next view is due
         self._misfits = self._recovering = 0
 
     def add(self, view: View) -> None:
@@ -40,6 +42,10 @@ class Tracker:
         depths_m = sight.known_depths_m() if sight else np.full(1, np.nan)
         known_share = float(np.isfinite(depths_m).mean())
         self._fault = self._fault_of(view)
+        if view.lost_calibration:
+            if self.layers.views.any():  # depth was wrong for a while before that was noticed
+                self._restart(recovering=0)
+            return
         if pose is None:
             self._confirmed &= not (self.has_poses and known_share >= WIDE_SHARE)
             return
@@ -67,9 +73,9 @@ class Tracker:
             return Status.UNCONFIRMED
         return Status.MAPPING if self._tick[0] - self._saw[0] < SILENCE_NS else Status.PARKED
 
-    _usual_px = 0.0
-
     def _fault_of(self, view: View) -> Status | None:
+        if view.lost_calibration:
+            return Status.CALIBRATION_LOST
         if self._live_ns is None or view.stamp_ns - self._live_ns > SILENCE_NS:
             return Status.CAMERA_DEAD
         if view.camera is None or (view.odom_from_camera is None and view.rig_from_camera is None):
@@ -101,10 +107,11 @@ class Tracker:
             fuse(self.layers, sight, pose, worth)
             self.revision += 1
 
-    def _restart(self) -> None:
+    def _restart(self, recovering: int = VIEWS_TO_RECOVER) -> None:
         self.layers, self.pose_noise = Layers.empty(len(self.layers.views)), PoseNoise()
-        self._confirmed, self._misfits, self._recovering = True, 0, VIEWS_TO_RECOVER
+        self._confirmed, self._misfits, self._recovering = True, 0, recovering
         self.revision += 1
+        self.restarts += 1
 
     def _has_jumped(self, stamp_ns: int, pose: np.ndarray) -> bool:
         if self._tick is None:

@@ -22,6 +22,8 @@ class View:
     rock_probability: np.ndarray | None = None
     classes: np.ndarray | None = None
     stack: np.ndarray | None = None  # the left event stack
+    lost_calibration: bool = False
+    rig_frame: str = ''  # where the rig has no centre, the frame that stands in for it
 
     def __post_init__(self) -> None:
         for name in 'depth_m', 'sigma_m', 'rock_probability', 'classes', 'stack':
@@ -32,7 +34,7 @@ class View:
                     f'{camera.height}. Give the map the images and the camera of one tick.'
                 )
         for name in 'rig_from_camera', 'odom_from_camera':
-            if (pose := getattr(self, name)) is not None and not _is_rigid(pose):
+            if (pose := getattr(self, name)) is not None and not is_rigid(pose):
                 raise InputError(f'{name} is not a rigid 4x4 transform. Check its source in TF.')
 
     def sight(self) -> 'Sight | None':
@@ -62,7 +64,7 @@ class Sight:
         return np.where(known, depths_m, np.nan)
 
 
-def _is_rigid(pose: np.ndarray) -> bool:
+def is_rigid(pose: np.ndarray) -> bool:
     if pose.shape != (4, 4) or not (abs(pose) < 1e8).all():
         return False
     turn = pose[:3, :3]

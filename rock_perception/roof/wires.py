@@ -100,7 +100,7 @@ def _spectrum(picture: np.ndarray, rock: np.ndarray) -> np.ndarray:
 
 @cache
 def _combs() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where each comb's teeth and the gaps about them are in a spectrum, and the teeth's weights."""
+    """Where each comb's teeth and gaps are in a spectrum, and the teeth's weights."""
     fundamentals, harmonics = DOT_M / PITCHES_M[:, None], np.arange(1, 9)
     directions = np.stack([np.cos(ANGLES), np.sin(ANGLES)], -1)[:, None]
     teeth, gaps = (

@@ -1,0 +1,63 @@
+"""The keep-out zones that others publish, placed in the map's frame."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from visualization_msgs.msg import Marker
+
+from rock_perception.errors import InputError
+from rock_perception.geometry.transforms import moved
+from rock_perception.nodes.base import PerceptionNode
+from rock_perception.nodes.inputs import Input
+from rock_perception.nodes.status import Level, Status
+from rock_perception.recordings.conversions import frame_of
+from rock_perception.recordings.markers import corners_of
+from rock_perception.recordings.message_types import MARKER_ARRAY
+
+MOST_ZONES = 100
+
+Lookup = Callable[[str, str], np.ndarray | None]  # (target, source) to the 4x4 target_from_source
+
+
+class KeepOut:
+    """A zone holds until it is deleted: a dead publisher must not free the roof over a boom."""
+
+    def __init__(self, node: PerceptionNode, lookup: Lookup) -> None:
+        self._lookup = lookup
+        self._markers: dict[tuple[str, int], Any] = {}
+        self._trouble = ''
+        Input(node, ['keep_out'], [MARKER_ARRAY], self._take)
+
+    def zones_m(self, frame_id: str) -> list[np.ndarray] | None:
+        """Each one's corners as they are now, or None if any zone cannot be placed."""
+        try:
+            if len(self._markers) > MOST_ZONES:
+                raise InputError(f'There are over {MOST_ZONES} keep-out zones. Delete some.')
+            zones_m = [self._placed(marker, frame_id) for marker in self._markers.values()]
+        except InputError as error:
+            self._trouble = str(error)
+            return None
+        self._trouble = ''
+        return zones_m
+
+    def status(self) -> Status:
+        values: dict[str, object] = {'zones': len(self._markers)}
+        if self._trouble:
+            return Status(Level.ERROR, f'Sites are withdrawn. {self._trouble}', values)
+        return Status(Level.OK, 'Every zone is placed.', values)
+
+    def _placed(self, marker: Any, frame_id: str) -> np.ndarray:
+        corners_m, source = corners_of(marker), frame_of(marker)
+        if (frame_from_source := self._lookup(frame_id, source)) is None:
+            raise InputError(f'TF does not place the keep-out frame {source!r} in {frame_id}.')
+        return moved(corners_m, frame_from_source)
+
+    def _take(self, array: Any) -> None:
+        for marker in array.markers:
+            if marker.action == Marker.DELETEALL:
+                self._markers.clear()
+            elif marker.action == Marker.DELETE:
+                self._markers.pop((marker.ns, marker.id), None)
+            else:
+                self._markers[marker.ns, marker.id] = marker
