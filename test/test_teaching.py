@@ -21,9 +21,12 @@ from rock_perception.datasets.folder import Dataset
 from rock_perception.datasets.masks import Masks
 from rock_perception.errors import InputError
 from rock_perception.geometry.rig_file import save_rig
+from rock_perception.image_files import write_image
 from rock_perception.inference.model import model_path
 
 pytest.importorskip('torch')
+import onnx
+
 from rock_perception.learning import transfer
 from rock_perception.learning.adaptation import Adaptation
 from rock_perception.learning.recipe import Recipe
@@ -41,9 +44,14 @@ def outline_the_steel(dataset, worlds, folder):
     folder.mkdir()
     for sample in dataset.samples():
         steel = ~color_truth(worlds[sample.area], sample.color_stamp_ns)
-        contours, _ = cv2.findContours(np.uint8(steel), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        outlines = [c[:, 0].tolist() for c in contours if len(c) > 2]
-        shapes = [{'label': 'strap', 'shape_type': 'polygon', 'points': p} for p in outlines]
+        contours, (nesting,) = cv2.findContours(
+            np.uint8(steel), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+        )
+        shapes = [
+            {'label': 'strap' if parent < 0 else 'hole', 'points': contour[:, 0].tolist()}
+            for contour, (*_, parent) in zip(contours, nesting, strict=True)
+            if len(contour) > 2
+        ]
         size = {'imageHeight': steel.shape[0], 'imageWidth': steel.shape[1]}
         (folder / f'{sample.name}.json').write_text(json.dumps({'shapes': shapes, **size}))
 
@@ -132,8 +140,54 @@ def test_rounds_end_when_they_level_off_and_a_worse_one_is_discarded(
     adaptation = Adaptation(tmp_path, laser_off, TEACHER, Recipe(start='shipped', steps=1, batch=2))
     assert [done.kept for done in adaptation.rounds(5)] == kept
     assert adaptation.model.read_bytes() == (tmp_path / best).read_bytes()
+    other = onnx.load(TEACHER)
+    other.doc_string = 'another teacher'
+    onnx.save(other, tmp_path / 'other.onnx')
     with pytest.raises(InputError, match='other settings'):
-        next(replace(adaptation, teacher=adaptation.model).rounds(1))
+        next(replace(adaptation, teacher=tmp_path / 'other.onnx').rounds(1))
+
+
+@pytest.mark.parametrize(
+    ('mistake', 'message'),
+    [
+        (['--color-model', model_path('stereo', '')], "has task 'stereo', not 'color'"),
+        (['--start', 'gone.onnx'], r'Cannot read gone\.onnx'),
+        (['--config', 'teacher.yaml'], r'Cannot read teacher\.onnx'),
+        (['--joint-masks', '.', '--start', 'shipped'], 'in the train areas.* a colour mask'),
+    ],
+)
+def test_a_mistaken_adapt_leaves_its_folder_free(
+    mistake, message, laser_off, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path('teacher.yaml').write_text('segmentation: {color_model: teacher.onnx}')
+    with pytest.raises(InputError, match=message):
+        run('adapt', laser_off.folder, *mistake, '--out=events')
+    assert not Path('events').exists()
+
+
+def test_adapt_refuses_processes_that_would_overwrite_each_other(laser_off, tmp_path, monkeypatch):
+    monkeypatch.setenv('TORCHELASTIC_RUN_ID', 'two')
+    with pytest.raises(InputError, match='without torchrun'):
+        run('adapt', laser_off.folder, '--out', tmp_path)
+
+
+def test_missing_and_bad_masks_are_named_before_training_begins(laser_off, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def refused(task, option, message):
+        with pytest.raises(InputError, match=message):
+            run('train', task, '--data', laser_off.folder, option, 'labels', '--out=run')
+        assert not Path('run').exists()
+
+    write_color_masks(Path('labels'), world(1), laser_off.samples('train'))
+    refused('color', '--masks', 'in the validation areas.* a colour mask')
+    refused('joint', '--event-masks', 'a colour mask')
+    last = laser_off.samples('validation')[-1].name
+    write_image(Path(f'labels/{last}.png'), np.ones((9, 9), bool))
+    refused('color', '--masks', f'{last}.png is 9x9')
+    with pytest.raises(InputError, match=r'no test samples; it has 3 in train.* --test AREA'):
+        laser_off.needed_samples('test')
 
 
 def test_the_published_method_runs_on_both_domains(laser_off, tmp_path, monkeypatch):

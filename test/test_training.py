@@ -12,6 +12,7 @@ import pytest
 from rock_perception.classes import Surface
 from rock_perception.config import SegmentationConfig, StereoConfig
 from rock_perception.errors import InputError
+from rock_perception.events.stack import CHANNELS
 from rock_perception.inference.color import ColorSegmenter
 from rock_perception.inference.model import model_path, open_model
 from rock_perception.inference.segmentation import Segmenter
@@ -19,10 +20,13 @@ from rock_perception.inference.stereo import StereoMatcher
 from rock_perception.simulation.photos import Photos
 
 pytest.importorskip('torch')
+import one_step
 import torch
 
 from rock_perception.learning.batches import Lessons, make_batch
+from rock_perception.learning.checkpoints import Progress, load_checkpoint, save_checkpoint
 from rock_perception.learning.model_files import export, load_weights
+from rock_perception.learning.networks import segmentation
 from rock_perception.learning.networks.classic import ClassicNetwork
 from rock_perception.learning.networks.color import ColorNetwork
 from rock_perception.learning.networks.segmentation import SegmentationNetwork
@@ -92,7 +96,7 @@ def test_a_killed_run_ends_with_the_very_weights_of_an_unbroken_one(tmp_path):
     )
     rows = curves(tmp_path / 'broken')
     assert [row['step'] for row in rows] == [5, 10, 15]
-    assert rows[-1]['training_loss'] < rows[0]['training_loss'] / 2
+    assert rows[-1]['training_accuracy'] > 0.85  # calling all of it rock would give 0.63
 
 
 def test_it_stops_early_with_the_weights_that_validated_best(tmp_path):
@@ -115,6 +119,22 @@ def test_each_epoch_holds_every_sample_once_in_a_new_order():
     assert Counter(batches[:, 3]) == dict.fromkeys(range(100, 105), 4)
 
 
+@pytest.mark.parametrize(('batch', 'simulated'), [(1, 0), (2, 1), (7, 1), (16, 2)])
+def test_a_small_batch_still_has_a_simulated_roof(batch, simulated):
+    recipe = Recipe(batch=batch, scenes=1, simulated_share=0.125)
+    chosen = Lessons(['recorded'], (), ['simulated']).of_step(1, recipe)
+    assert (len(chosen), chosen.count('simulated')) == (batch, simulated)
+
+
+def test_a_checkpoint_that_does_not_fit_is_named(tmp_path):
+    save_checkpoint(tmp_path / 'checkpoint.npz', Progress(), ClassicNetwork(width=1), [])
+    whole = (tmp_path / 'checkpoint.npz').read_bytes()
+    for content in whole, whole[:-100], b'notes', b'':
+        (tmp_path / 'checkpoint.npz').write_bytes(content)
+        with pytest.raises(InputError, match=r'checkpoint\.npz .* Delete it'):
+            load_checkpoint(tmp_path / 'checkpoint.npz', ColorNetwork(), [])
+
+
 def test_holes_in_the_depth_teach_nothing(sample):
     network, holes = StereoNetwork(), np.full_like(sample.disparity_px, np.nan)
     unmeasured = EventSample(**{**vars(sample), 'disparity_px': holes, 'seen_by_both': holes > 0})
@@ -124,10 +144,11 @@ def test_holes_in_the_depth_teach_nothing(sample):
     )
 
 
-def test_unlabelled_pixels_of_a_small_sensor_teach_nothing_but_silence_is_not_rock():
+def test_unlabelled_pixels_of_a_small_sensor_teach_nothing_but_silence_is_not_rock(monkeypatch):
+    monkeypatch.setattr(segmentation, 'BLINDED_SHARE', 0)
     surface, signal = np.zeros((2, 60, 80), np.uint8)
     signal[:, :40], surface[:20] = 255, Surface.ROCK
-    small = EventSample(np.zeros((6, 60, 80), np.int8), surface, signal, simulated=False)
+    small = EventSample(np.zeros((CHANNELS, 60, 80), np.int8), surface, signal, simulated=False)
     example = SegmentationNetwork().example(small, np.random.default_rng(0))
     assert example['rock'].sum() == 20 * 40
     assert (example['weight'] == 0).sum() == 40 * 40
@@ -137,7 +158,7 @@ def test_unlabelled_pixels_of_a_small_sensor_teach_nothing_but_silence_is_not_ro
 def test_the_shipped_models_came_from_their_presets_and_load_back_into_torch(task, tmp_path):
     shipped = open_model(task, '')
     stated = json.loads(shipped.get_modelmeta().custom_metadata_map['recipe'])
-    assert stated['recipe'] == make_recipe(task, 'shipped').model_dump()
+    assert Recipe(**stated['recipe']) == make_recipe(task, 'shipped')
     network = SLIM[task]()
     load_weights(network, model_path(task, ''))
     export(
@@ -206,16 +227,30 @@ def test_a_folder_that_holds_anything_else_is_left_alone(stereo_run, tmp_path):
             run.train()
 
 
-def test_two_processes_under_torchrun_share_the_work(tmp_path):
-    (tmp_path / 'recipe.yaml').write_text('{scenes: 3, steps: 6, batch: 2, check_steps: 3}')
+def torchrun(folder, *command):
     launch = ['--nproc-per-node', '2', '--local-addr', '127.0.0.1']
     launch += ['--rdzv-backend', 'c10d', '--rdzv-endpoint', '127.0.0.1:0']
-    command = ['-m', 'rock_perception', 'train', 'color', '--recipe', 'recipe.yaml', '--out', 'run']
     done = subprocess.run(
         [sys.executable, '-m', 'torch.distributed.run', *launch, *command],
-        cwd=tmp_path, env={**os.environ, 'GLOO_SOCKET_IFNAME': 'lo', 'CUDA_VISIBLE_DEVICES': ''},
+        cwd=folder, env={**os.environ, 'GLOO_SOCKET_IFNAME': 'lo', 'CUDA_VISIBLE_DEVICES': ''},
         capture_output=True, text=True,
     )  # fmt: skip
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_two_processes_find_the_gradient_of_the_whole_batch(tmp_path):
+    torchrun(tmp_path, one_step.__file__)
+    first, second = (np.load(tmp_path / f'gradient_{rank}.npy') for rank in (0, 1))
+    alone = one_step.gradient(Ranks(), tmp_path)
+    assert np.array_equal(first, second)
+    assert np.linalg.norm(first - alone) < 1e-3 * np.linalg.norm(alone)
+
+
+def test_the_command_runs_under_torchrun_and_one_process_writes(tmp_path):
+    (tmp_path / 'recipe.yaml').write_text('{scenes: 3, steps: 6, batch: 2, check_steps: 3}')
+    command = 'train', 'color', '--recipe', 'recipe.yaml', '--out', 'run'
+    done = torchrun(tmp_path, '-m', 'rock_perception', *command)
     assert done.stdout.count('set segmentation.color_model') == 1, done.stderr
     assert [row['step'] for row in curves(tmp_path / 'run')] == [3, 6]
     assert ColorSegmenter(str(tmp_path / 'run/color.onnx'))(striped(0).picture).classes.all()

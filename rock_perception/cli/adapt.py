@@ -23,7 +23,7 @@ def adapt(
     data: Annotated[Path, typer.Argument(help='The folder from `dataset`.')],
     out: RunFolder,
     color_model: Annotated[
-        str, typer.Option(help='The teacher, from `train color`; by default, the shipped one.')
+        str, typer.Option(help='The teacher, from `train color`; by default, the one in use.')
     ] = '',
     joint_masks: Annotated[
         Path | None,
@@ -51,17 +51,18 @@ def adapt(
 
     task: Task = 'joint' if joint_masks else 'segmentation'
     usual = 'published-batch-4' if joint_masks else 'new-mine'
+    stated = load_config(config) if config else Config()
     adaptation = Adaptation(
-        out, Dataset(data), model_path('color', color_model),
+        out, Dataset(data), model_path('color', color_model or stated.segmentation.color_model),
         make_recipe(task, preset or usual, recipe, start=start, steps=steps, seed=seed),
-        joint_masks, load_config(config) if config else Config(), load_photos(textures),
+        joint_masks, stated, load_photos(textures),
     )  # fmt: skip
     with progress_bar('Adapting') as progress:
         for done in adaptation.rounds(rounds, progress):
             name = f'Round {done.number}, {done.samples} samples' if done.number else 'Before'
             typer.echo(
                 f'{name}: accuracy {done.accuracy:.2%}, not rock called rock '
-                f'{done.not_rock_called_rock:.2%}{"" if done.kept else "; worse, so discarded"}'
+                f'{done.not_rock_called_rock:.2%}{"" if done.kept else "; no better, so discarded"}'
             )
     typer.echo("These figures are against the colour network's predictions, not the truth.")
     announce({'segmentation': adaptation.model})

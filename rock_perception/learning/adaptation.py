@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from torch import distributed
+
 from rock_perception.config import Config
 from rock_perception.datasets.folder import Dataset
 from rock_perception.datasets.masks import Masks
 from rock_perception.errors import InputError
 from rock_perception.evaluation.tallies import MaskTally
 from rock_perception.image_files import write_whole
-from rock_perception.inference.model import model_path
+from rock_perception.inference.model import model_path, open_model
 from rock_perception.inference.segmentation import Segmenter
 from rock_perception.learning.recipe import Recipe
 from rock_perception.learning.recorded_samples import LabelledData
 from rock_perception.learning.run import Progress, TrainingRun, claim_folder, fingerprint
-from rock_perception.learning.transfer import transfer_labels
+from rock_perception.learning.transfer import teachable_samples, transfer_labels
 from rock_perception.simulation.photos import Photos
 
 ROUNDS_VERSION = 1
@@ -78,17 +80,30 @@ class Adaptation:
         write_whole(self.model, student.read_bytes())
 
     def _start(self) -> Path:
+        """A mistake in the command is found before the folder is tied to it."""
+        if distributed.is_torchelastic_launched():
+            raise InputError('`adapt` uses one device. Run it without torchrun.')
         start = self.recipe.start
         if start == 'scratch':
             raise InputError('Adapting improves an event model. Give one to --start.')
         student = model_path('segmentation', '' if start == 'shipped' else start)
+        models = {
+            'color': self.teacher,
+            'segmentation': student,
+            'stereo': self.config.stereo.model,
+        }
+        for task, model in models.items():
+            open_model(task, str(model))
+        data = LabelledData(self.dataset, Masks(self.color_masks))
+        for split in 'train', 'validation':
+            teachable_samples(self.dataset, split)
+            if self.color_masks:
+                data.samples('color', split)
         stated = {
             'teacher': fingerprint(self.teacher),
             'stereo': self.config.stereo.model_dump(),
             'rock_threshold': self.config.segmentation.rock_threshold,
-            'run': self._run(
-                1, student, LabelledData(self.dataset, Masks(self.color_masks))
-            ).provenance,
+            'run': self._run(1, student, data).provenance,
         }
         claim_folder(self.folder, json.dumps(stated))
         return student

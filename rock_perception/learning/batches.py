@@ -34,7 +34,10 @@ class Lessons:
         ]
 
     def _rehearsed(self, recipe: Recipe) -> int:
-        return int(recipe.batch * recipe.simulated_share) if self.rehearsal else 0
+        """Even a small batch has a simulated roof, as long as that leaves room for a sample."""
+        if not (self.rehearsal and recipe.simulated_share):
+            return 0
+        return min(max(int(recipe.batch * recipe.simulated_share), 1), recipe.batch - 1)
 
 
 def _dealt(samples: Sequence[LazySample], step: int, count: int, seed: int) -> list[LazySample]:

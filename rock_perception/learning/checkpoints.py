@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 import torch
+from numpy.lib.npyio import NpzFile
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -46,18 +47,18 @@ def save_checkpoint(
 def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer]) -> Progress:
     groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
     try:
-        with np.load(path, allow_pickle=False) as file:
+        with path.open('rb') as packed, NpzFile(packed, allow_pickle=False) as file:
             record = json.loads(str(file['record']))
             for key in set(file) - {'record'}:
                 group, name = key.split('/')
                 groups[group][name] = torch.from_numpy(file[key])
         if record['version'] != CHECKPOINT_VERSION:
             raise ValueError(f'it has version {record["version"]}')
-    except (BadZipFile, EOFError, KeyError, ValueError) as error:
+        network.load_state_dict(groups['weights'])
+    except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError) as error:
         raise InputError(
-            f'Cannot carry on from {path}: {error}. Delete it to start again.'
+            f'{path} is damaged, or of another network or release. Delete it to start again.'
         ) from error
-    network.load_state_dict(groups['weights'])
     for index, optimiser in enumerate(optimisers):
         empty = optimiser.state_dict()
         state = {i: groups[f'{index}.{i}'] for i in empty['param_groups'][0]['params']}

@@ -33,12 +33,12 @@ class Ranks:
             distributed.barrier()
 
     def average(self, tensors: list[Tensor]) -> None:
-        if self.count > 1:
-            flat = torch.nn.utils.parameters_to_vector(t.contiguous() for t in tensors)
+        """In place, and in one exchange."""
+        if self.count > 1 and tensors:
+            flat = torch.cat([tensor.flatten() for tensor in tensors])
             distributed.all_reduce(flat)
-            for tensor, total in zip(
-                tensors, flat.split([t.numel() for t in tensors]), strict=True
-            ):
+            totals = flat.split([tensor.numel() for tensor in tensors])
+            for tensor, total in zip(tensors, totals, strict=True):
                 tensor.copy_(total.view_as(tensor) / self.count)
 
 

@@ -16,9 +16,8 @@ from rock_perception.inference.segmentation import WIDEST_GAP_PX
 from rock_perception.learning.samples import JUST_VISIBLE, ColorSample, EventSample, LazySample
 
 NEEDS = {
-    'color': 'a colour mask. Give the folder from `label` to --masks',
+    'color': 'a colour mask. Label some, and give the folder from `label` to --masks',
     'segmentation': 'an event mask, or a colour mask and L515 depth. Give --masks or --event-masks',
-    'joint': 'a mask. Give --masks and --event-masks',
     'stereo': 'both event cameras and L515 depth. Record with the laser on',
 }
 
@@ -29,16 +28,22 @@ class LabelledData:
     masks: Masks
 
     def samples(self, task: str, split: Split) -> list[LazySample]:
-        found: list[LazySample] = []
-        for sample in self.dataset.samples(split):
-            if task in ('color', 'joint') and self.masks.color_file(sample):
-                found.append(partial(self._color, sample))
-            if task in ('segmentation', 'joint') and self.masks.left_file(sample):
-                found.append(partial(self._events, sample))
-            if task == 'stereo' and sample.has_right and sample.has_lidar:
-                found.append(partial(_stereo, sample))
+        """Each mask is read once here, so that a bad one is found before the run and not in it."""
+        if task == 'joint':
+            return self.samples('color', split) + self.samples('segmentation', split)
+        samples = self.dataset.needed_samples(split)
+        found: list[LazySample]
+        if task == 'stereo':
+            found = [partial(_stereo, s) for s in samples if s.has_right and s.has_lidar]
+        elif task == 'color':
+            found = [partial(self._color, s) for s in samples if self.masks.of_color(s) is not None]
+        else:
+            found = [partial(self._events, s) for s in samples if self.masks.of_left(s) is not None]
         if not found:
-            raise InputError(f'No sample in the {split} areas has {NEEDS[task]}.')
+            raise InputError(
+                f'None of the {len(samples)} samples in the {split} areas, such as '
+                f'{samples[0].name}, has {NEEDS[task]}.'
+            )
         return found
 
     def _color(self, sample: Sample) -> ColorSample:

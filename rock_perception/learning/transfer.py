@@ -8,6 +8,7 @@ import numpy as np
 from rock_perception.classes import Surface
 from rock_perception.config import StereoConfig
 from rock_perception.datasets.folder import Dataset, Sample
+from rock_perception.datasets.index import Split
 from rock_perception.datasets.masks import write_event_mask
 from rock_perception.errors import InputError
 from rock_perception.inference.color import ColorSegmenter
@@ -28,7 +29,7 @@ def transfer_labels(
     if read_origins(folder):  # which are written last
         return
     segmenter, matcher = ColorSegmenter(str(teacher)), StereoMatcher(stereo)
-    samples = [s for s in dataset.samples() if s.has_color and (s.has_lidar or s.has_right)]
+    samples = teachable_samples(dataset)
     folder.mkdir(parents=True, exist_ok=True)
     chosen = []
     for done, sample in enumerate(samples, 1):
@@ -42,11 +43,20 @@ def transfer_labels(
         if not any(sample.split == split for sample in chosen):
             tried = sum(sample.split == split for sample in samples)
             raise InputError(
-                f'{tried} samples in the {split} areas have both colour and a source of depth, and '
-                'the colour network is confident about none. Record more areas with the L515, or '
-                'label some pictures, run `train color`, and give its model to --color-model.'
+                f'The colour network is confident about none of the {tried} samples in the {split} '
+                'areas. Label some, run `train color`, and give its model to --color-model.'
             )
     write_origins(folder, {sample.name: origin for sample in chosen})
+
+
+def teachable_samples(dataset: Dataset, split: Split | None = None) -> list[Sample]:
+    samples = dataset.needed_samples(split)
+    if found := [s for s in samples if s.has_color and (s.has_lidar or s.has_right)]:
+        return found
+    raise InputError(
+        f'No {split or "usable"} sample has a colour picture, and depth from the L515 or from both '
+        'event cameras. Record those areas with the L515 and both cameras on.'
+    )
 
 
 def confident_surface(rock_chance: np.ndarray) -> np.ndarray | None:
