@@ -15,16 +15,16 @@ from scipy.spatial.transform import Rotation
 from rock_perception.calibration.accuracy import depth_error_m
 from rock_perception.calibration.adjustment import Mounted
 from rock_perception.calibration.board import marker_board, stated_board
-from rock_perception.calibration.placing import MARKER_FROM_BOARD, stated_marker
+from rock_perception.calibration.marker import MARKER_FROM_BOARD, stated_marker
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rig_file import load_rig
 from rock_perception.simulation import boards
-from rock_perception.simulation.board_sessions import Hold, Session, hand_held
+from rock_perception.simulation.board_sessions import Hold, RestlessSession, Session, hand_held
 from rock_perception.simulation.mounting import build_rig
 from rock_perception.simulation.scenario import Scenario
 
 COMMAND = [sys.executable, '-c', 'from rock_perception.cli.app import main; main()', 'calibrate']
-SEEDS, VIEWS = range(100, 104), 40
+SEEDS, VIEWS = range(700, 703), 40
 SQUARE_MM, MARKER_SQUARE_MM = 50, 70  # on A2
 MARKER_XYZ_M, MARKER_RPY_DEG = (0.8, 0, 0), (90, 0, -90)  # square on, the hardest for its tilt
 SHARP = boards.Exposure(blur_px=0.7, noise_levels=3)
@@ -36,7 +36,10 @@ CASES = {
     'Equidistant, 226 px': {'lens': 'equidistant', 'focal_px': 226},
     'Board bowed 2 mm, printed 0.3% tall': {'flaws': {'bow_m': 0.002, 'stretch': 1.003}},
     'A bag, with wrong clocks': {'stamp_errors_s': {'right': 2.0, 'color': 0.015}},
-}
+    'A bag of the pair at 10 Hz, board never still': {
+        'stamp_errors_s': {'right': 0.007}, 'restless': True,
+    },
+}  # fmt: skip
 L515_COLOR = Camera(960, 540, 682, 683, 484, 267, distortion=(0.15, -0.48, -0.001, 0.001, 0.43))
 
 
@@ -57,7 +60,7 @@ def simulated_rig(seed, lens, focal_px):
 
 def trial(
     folder, seed, pattern='charuco', lens='radial-tangential', focal_px=324, exposure=SHARP,
-    flaws=None, stamp_errors_s=None,
+    flaws=None, stamp_errors_s=None, restless=False,
 ):  # fmt: skip
     rng, rig = np.random.default_rng(seed), simulated_rig(seed, lens, focal_px)
     board = stated_board('9x6', SQUARE_MM, pattern)
@@ -71,6 +74,9 @@ def trial(
     marker = Hold(marker_sheet, place @ MARKER_FROM_BOARD, np.zeros(6))
     holds = hand_held(rig, replace(sheet, **flaws or {}), VIEWS, rng)
     session = Session(rig, holds + 4 * [marker], exposure, rng)
+    if restless:
+        rig = replace(rig, sensors={side: rig.sensors[side] for side in ('left', 'right')})
+        session = RestlessSession(rig, holds[::2] + 3 * [marker], exposure, rng)
     if stamp_errors_s:
         session.write_bag(folder / 'in', stamp_errors_s)
     else:
@@ -84,8 +90,8 @@ def trial(
 
 
 def errors(true, found):
-    """The worst over the three cameras, in the table's units."""
-    names = 'left', 'right', 'color'
+    """The worst over the cameras, in the table's units."""
+    names = [name for name in true.sensors if name != 'depth']
     lenses = [(true.sensors[n].camera, found.sensors[n].camera) for n in names]
     mounts = [true.transform(n, 'left') @ found.transform('left', n) for n in names]
     poses = [[rig.sensors[n].rig_from_optical for n in names] for rig in (true, found)]

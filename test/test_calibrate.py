@@ -16,21 +16,26 @@ from small_recordings import LEFT, real_data, stereo_rows, write_bag
 from typer.testing import CliRunner
 
 from rock_perception.calibration.accuracy import depth_error_m
-from rock_perception.calibration.adjustment import Mounted
+from rock_perception.calibration.adjustment import Mounted, rms
 from rock_perception.calibration.board import marker_board, stated_board
 from rock_perception.calibration.detection import find_board
-from rock_perception.calibration.footage import open_footage
+from rock_perception.calibration.footage import Footage, Shot, open_footage
 from rock_perception.calibration.run import calibrate_rig
 from rock_perception.calibration.target import target_pages
+from rock_perception.calibration.views import seen_by, shared_pixels, survey_footage
 from rock_perception.cli.calibrate import calibrate
 from rock_perception.cli.target import target
 from rock_perception.errors import InputError
 from rock_perception.geometry.rig_file import load_rig, save_rig
 from rock_perception.geometry.transforms import moved, rigid_motion
-from rock_perception.image_files import write_image
+from rock_perception.image_files import encode_image, write_image
+from rock_perception.recordings.bag_writer import BagWriter
+from rock_perception.recordings.compressed_images import IMAGE_TYPES
 from rock_perception.recordings.frames import choose_sensors, open_frames
+from rock_perception.recordings.message_types import IMAGE, TYPESTORE, deserialize, serialize
+from rock_perception.recordings.messages import image_message
 from rock_perception.simulation import boards
-from rock_perception.simulation.board_sessions import Hold, Session, hand_held
+from rock_perception.simulation.board_sessions import Hold, RestlessSession, Session, hand_held
 from rock_perception.simulation.mounting import BODY_FROM_OPTICAL, build_rig
 from rock_perception.simulation.scenario import Scenario
 
@@ -114,6 +119,35 @@ def test_what_nothing_shows_is_left_out_unless_the_previous_file_has_it(stills, 
     assert_centred(found)
 
 
+def test_a_previous_l515_that_was_not_seen_again_is_not_dropped_in_silence(copy):
+    save_rig(RIG, copy.parent / 'old.yaml')
+    found, said = calibrated(copy, copy.parent / 'out', f'--previous {copy.parent}/old.yaml')
+    assert_recovered(PAIR, found)
+    assert_centred(found)
+    assert 'L515 was not kept' in said
+
+
+def test_a_moving_board_is_followed_to_the_left_cameras_moments(tmp_path):
+    pair = replace(PAIR, sensors=dict.fromkeys(PAIR.sensors, PAIR.sensors['left']))
+    still = session(pair, count=4)
+    RestlessSession(pair, still.holds, still.exposure, still.rng).write_bag(tmp_path / 'bag', {})
+    with open_footage(tmp_path / 'bag', {}) as footage:
+        views = seen_by(survey_footage(footage, BOARD, None, float).board, 'left', 'right')
+    apart_px = [rms(np.subtract(*shared_pixels(*view.values()))) for view in views.values()]
+    assert len(views) >= 6 and np.median(apart_px) < 0.03
+
+
+@pytest.mark.parametrize('pattern', ['charuco', 'checkerboard'])
+def test_a_marker_that_stays_in_view_does_not_hide_the_board(pattern):
+    board, camera = stated_board('9x6', 50, pattern), RIG.sensors['left'].camera
+    sheets = SHEET if board.has_codes else boards.checkerboard((10, 7), 0.05), MARKER.sheet
+    pose, rng = rigid_motion(np.eye(3), (0, 0, 0.7)), np.random.default_rng(0)
+    both = np.hstack([boards.photograph(s, camera, pose, boards.Exposure(), rng) for s in sheets])
+    footage = Footage(['left'], iter([Shot('left', 'now', both)]), 1)
+    survey = survey_footage(footage, board, marker_board(70), float)
+    assert [len(views['now']['left'].ids) for views in (survey.board, survey.marker)] == [54, 24]
+
+
 def test_a_bowed_checkerboard_through_fisheyes_in_one_folder(tmp_path):
     lens = {'fx': 226, 'fy': 226, 'model': 'equidistant', 'distortion': (-0.05, 0.01, -0.05, 0.02)}
     sensors = {n: replace(s, camera=replace(s.camera, **lens)) for n, s in PAIR.sensors.items()}
@@ -182,6 +216,8 @@ def resized(folder):
         (None, '--dictionary 5X5_100', '0 of 15 .* --pattern and --corners'),
         (None, PLACE.replace('0 -90', '0 90'), r'1\.5\d m from the rig'),
         (None, PLACE.replace('mm 70', 'mm 50'), 'check --marker-square-mm'),
+        (None, PLACE.replace('mm 70', 'mm 72'), r'squares are (70\.0|69\.9) mm wide, not 72'),
+        (None, '--square-mm 5', '12 mm apart. Check that --square-mm'),
         (None, '--marker-square-mm 70', 'together'),
         (None, '--square-mm 0.05', 'in millimetres'),
         (None, '--corners 9', 'such as 9x6'),
@@ -220,6 +256,20 @@ def test_a_colour_camera_that_missed_the_board_is_left_out(copy):
 def test_a_recording_of_events_alone_says_how_to_get_frames(tmp_path):
     with pytest.raises(InputError, match='frames:=true'):
         calibrated(write_bag(tmp_path / 'bag', stereo_rows()), tmp_path / 'out')
+
+
+def test_compressed_frames_are_read_unless_the_raw_ones_are_there(tmp_path):
+    picture, msgtype = np.arange(48, dtype=np.uint8).reshape(6, 8), IMAGE_TYPES[1]
+    raw = image_message(picture, 1, '')
+    png = np.frombuffer(encode_image(picture), np.uint8)
+    compressed = serialize(TYPESTORE.types[msgtype](deserialize(raw, IMAGE).header, 'png', png))
+    with BagWriter(tmp_path / 'bag') as bag:
+        bag.write('/left/image', IMAGE, 1, raw)
+        for side in 'left', 'right':
+            bag.write(f'/{side}/image/compressed', msgtype, 1, compressed)
+    with open_frames(tmp_path / 'bag', {}) as source:
+        assert source.names == {'left': '/left/image', 'right': '/right/image/compressed'}
+        assert [frame.grey().tolist() for frame in source.frames()] == 2 * [picture.tolist()]
 
 
 def test_cameras_are_found_by_name_and_never_by_guessing():
@@ -261,7 +311,7 @@ def test_the_target_is_found_at_its_stated_size(pattern):
 
 
 def test_the_target_is_a_pdf_of_that_paper_and_replaces_nothing(tmp_path):
-    assert '--square-mm 25 ' in run(target, f'--out {tmp_path}/a.pdf --paper A4')
+    assert '--square-mm 25\n' in run(target, f'--out {tmp_path}/a.pdf --paper A4')
     box = re.search(rb'MediaBox \[ 0 0 (\S+) (\S+)', (tmp_path / 'a.pdf').read_bytes())
     assert [float(points) * 25.4 / 72 for points in box.groups()] == pytest.approx([297, 210])
     with pytest.raises(InputError, match='exists'):

@@ -323,6 +323,14 @@ def test_without_serials_there_is_no_file_that_would_abort_the_driver(tmp_path):
         with_serials(stereo_rig(), '466,0466')
 
 
+def test_a_right_camera_alone_is_exported_only_as_the_left_one(tmp_path):
+    path = camchain(tmp_path, PAIR[1:], topics=['/davis/right/image'])
+    with pytest.raises(InputError, match='--swap'):
+        write_exports(load_rig(path), tmp_path)
+    write_exports(load_rig(path, Corrections(swap=True)), tmp_path)
+    assert load_rig(tmp_path).sensors['left'].camera == PAIR[1]
+
+
 def replayed(folder, rows, *calibration, **options):
     rig = load_rig(camchain(folder, *calibration, **options))
     summary = process_recording(write_bag(folder / 'bag', rows), folder / 'out', rig=rig)

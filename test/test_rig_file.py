@@ -16,6 +16,11 @@ from rock_perception.geometry.rig_file import load_rig, save_rig
 
 EXAMPLE = Path(__file__).parents[1] / 'config' / 'rig.example.yaml'
 TEXT = EXAMPLE.read_text()
+LENS_LINES = TEXT[TEXT.index('fx:') : TEXT.index('  # k1')]
+INVENTED = '\n    '.join([
+    'fx: 346', 'fy: 346', 'cx: 173', 'cy: 130', 'distortion_model: plumb_bob',
+    'distortion: [0, 0, 0, 0, 0]',
+])  # fmt: skip
 DOUBLINGS = ''.join(f'a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n' for n in range(40))
 
 
@@ -90,7 +95,9 @@ def test_other_ways_to_save_it_give_the_same_rig(data, path):
     ('old', 'new', 'message'),
     [
         ('fx: 324.0', 'fx: .nan', 'sensors.left.fx: should be a finite number'),
-        ('fx: 324.0', 'fx: 6', 'sensors.left.fx: .* in pixels'),
+        ('fx: 324.0', 'fx: 6', 'sensors.left: has the focal lengths 6 and 324, .* in pixels'),
+        ('cx: 172.5', 'cx: 319.5', 'sensors.left: .* another resolution'),
+        (LENS_LINES, INVENTED, 'sensors.left: .* the driver invents'),
         ('fx: 324.0', 'fx:', 'sensors.left.fx: has no value'),
         ('cx: 172.5', 'cx: true', 'sensors.left.cx: should be a valid number'),
         ('0.06,', 'nan,', 'sensors.left.xyz_m.1: should be a finite number'),

@@ -26,12 +26,7 @@ class Board:
     dictionary: str = DICTIONARY
     code_share: float = CODE_SHARE
     first_code: int = 0
-    flaws: tuple[float, ...] = (
-        0.0,
-        0.0,
-        0.0,
-        0.0,
-    )  # how much of each of `flaw_shapes` it has, in m
+    flaws: tuple[float, ...] = (0.0,) * 4  # how much of each of `flaw_shapes` it has, in metres
 
     @property
     def squares(self) -> tuple[int, int]:
@@ -40,6 +35,10 @@ class Board:
     @property
     def has_codes(self) -> bool:
         return self.pattern != 'checkerboard'
+
+    def could_be_part_of(self, other: 'Board') -> bool:
+        """Without codes, any squares will do."""
+        return not self.has_codes and all(np.sort(self.corners) <= np.sort(other.corners))
 
     @cached_property
     def grid(self) -> np.ndarray:

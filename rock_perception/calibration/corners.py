@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-Warp = Callable[
-    [np.ndarray], np.ndarray
-]  # from (..., 2) places on the board, in squares, to pixels
+# From (..., 2) places on the board, in squares, to pixels.
+Warp = Callable[[np.ndarray], np.ndarray]
 
 STEPS = 5
 LEAST_BLUR_PX = 0.7

@@ -1,6 +1,6 @@
 """Finding a board in one picture."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
@@ -10,9 +10,8 @@ from scipy.spatial.distance import cdist
 from rock_perception.calibration.board import Board
 from rock_perception.calibration.corners import exact_corners, warp_through
 
-SEARCH_SIDE_PX = (
-    700  # a DAVIS346's codes are read better when enlarged, and colour's sooner when not
-)
+# A DAVIS346's codes are read better when enlarged, and colour's sooner when shrunk.
+SEARCH_SIDE_PX = 700
 LEAST_CODES = 3
 LEAST_SEEDS = 6
 REACH = 1.5  # squares
@@ -20,7 +19,6 @@ MAX_ROUNDS = 8
 MAX_OFF_GRID = 0.2  # squares
 SHARPENING_PX = 2.5
 LEAST_CORNERS = 12
-FLOW_WINDOW_PX = (21, 21)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +60,6 @@ def find_board(grey: np.ndarray, board: Board) -> Sighting | None:
 
 def spans_a_plane(places: np.ndarray) -> bool:
     return len(places) >= LEAST_CORNERS and np.ptp(places, axis=0).min() >= 2
-
-
-def tracked(
-    sighting: Sighting, grey: np.ndarray, later: np.ndarray, step_s: float
-) -> Sighting | None:
-    """With the corners' speeds, from a picture that was taken `step_s` later."""
-    starts = sighting.pixels.astype(np.float32)
-    ends, status, _ = cv2.calcOpticalFlowPyrLK(
-        grey, later, starts, starts.copy(), winSize=FLOW_WINDOW_PX, maxLevel=2
-    )
-    found = status.ravel() > 0
-    flow = cv2.findHomography(starts[found], ends[found], cv2.LMEDS)[0] if found.sum() > 8 else None
-    if flow is None:
-        return None
-    moved = cv2.perspectiveTransform(sighting.pixels[None], flow)[0]
-    return replace(sighting, px_per_s=(moved - sighting.pixels) / step_s)
 
 
 def _contradicts(

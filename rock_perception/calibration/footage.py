@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,15 +15,14 @@ from rock_perception.events.windows import SECOND_NS
 from rock_perception.geometry.calibration_files.pairs import SENSOR_WORDS, sensor_in
 from rock_perception.geometry.rig import Sensor, SensorName
 from rock_perception.image_files import files_by_stem, read_grey
+from rock_perception.recordings.bag_files.folder import bag_files
 from rock_perception.recordings.frames import Frame, FrameSource, choose_sensors, open_frames
 
 MAX_MOMENTS = 150
 MAX_IMAGES = 500  # of one camera
 LEAST_SPACING_S = 0.4
 MAX_FRAME_GAP_S = 0.25
-MAX_DELAY_S = (
-    0.1  # a camera whose frames are logged this much later than the left's has its own clock
-)
+MAX_DELAY_S = 0.1  # a camera whose frames are logged this much later has a clock of its own
 THUMBNAIL_PX = (80, 60)
 
 _SENSOR_WORD = re.compile('|'.join(w for words in SENSOR_WORDS.values() for w in words), re.I)
@@ -37,7 +36,7 @@ class Shot:
     moment: str
     grey: np.ndarray
     early_s: float = 0.0  # how long before the moment it was taken
-    neighbour: tuple[np.ndarray, float] | None = None  # another frame, and how much later it is
+    neighbours: Mapping[float, np.ndarray] = field(default_factory=dict)  # by seconds after it
 
 
 @dataclass(eq=False)
@@ -53,11 +52,17 @@ class Footage:
 def open_footage(path: Path, wanted: Mapping[SensorName, str]) -> Iterator[Footage]:
     if not path.exists():
         raise InputError(f'There is no recording or folder at {path}.')
-    if path.is_dir() and not any(file.suffix in ('.mcap', '.db3') for file in path.iterdir()):
+    if path.is_dir() and not _holds_a_bag(path):
         yield _from_images(path, wanted)
     else:
         with open_frames(path, wanted) as source:
             yield _from_frames(source)
+
+
+def _holds_a_bag(folder: Path) -> bool:
+    with suppress(InputError):
+        return bool(bag_files(folder))
+    return False
 
 
 def _from_images(folder: Path, wanted: Mapping[SensorName, str]) -> Footage:
@@ -69,7 +74,10 @@ def _from_images(folder: Path, wanted: Mapping[SensorName, str]) -> Footage:
     for stem, path in files_by_stem(folder).items():
         groups[sensor_in(stem) or 'images'][_SENSOR_WORD.sub('', stem)] = path
     if not any(groups.values()):
-        raise InputError(f'{folder} holds no recording, and no images. See docs/calibrating.md.')
+        raise InputError(
+            f'{folder} holds no bag and no images. Name one bag, one aedat4 file, or a folder with '
+            'images in left/ and right/.'
+        )
     images = {sensor: groups[name] for sensor, name in choose_sensors(list(groups), wanted).items()}
     for sensor, paths in images.items():
         if len(paths) > MAX_IMAGES:
@@ -118,17 +126,22 @@ def _survey(source: FrameSource) -> tuple[np.ndarray, dict[SensorName, int]]:
 def _shots(
     source: FrameSource, moments_ns: np.ndarray, shifts_ns: Mapping[SensorName, int]
 ) -> Iterator[Shot]:
-    """No two cameras expose together, so each gives the frames on both sides of a moment."""
+    """Each camera's nearest frame, where the moment lies on it or between it and a neighbour."""
     labels = [f'{(moment_ns - moments_ns[0]) / SECOND_NS:.3f} s' for moment_ns in moments_ns]
-    previous: dict[SensorName, Frame] = {}
-    for frame in source.frames():
-        earlier, previous[frame.sensor] = previous.get(frame.sensor, frame), frame
-        own_ns = moments_ns - shifts_ns[frame.sensor]
-        if not 0 < frame.stamp_ns - earlier.stamp_ns <= MAX_FRAME_GAP_S * SECOND_NS:
-            for index in np.flatnonzero(own_ns == frame.stamp_ns):  # a still needs no neighbour
-                yield Shot(frame.sensor, labels[index], frame.grey())
-            continue
-        for index in np.flatnonzero((earlier.stamp_ns < own_ns) & (own_ns <= frame.stamp_ns)):
-            near, far = sorted((earlier, frame), key=lambda f: abs(f.stamp_ns - own_ns[index]))
-            early_s, step_s = (np.array([own_ns[index], far.stamp_ns]) - near.stamp_ns) / SECOND_NS
-            yield Shot(frame.sensor, labels[index], near.grey(), early_s, (far.grey(), step_s))
+    for frame, around in _with_those_around(source.frames()):
+        by_step_s = {(other.stamp_ns - frame.stamp_ns) / SECOND_NS: other for other in around}
+        steps_s = [step_s for step_s in by_step_s if abs(step_s) <= MAX_FRAME_GAP_S]
+        early_s = (moments_ns - shifts_ns[frame.sensor] - frame.stamp_ns) / SECOND_NS
+        for index in np.flatnonzero((min(steps_s) / 2 <= early_s) & (early_s <= max(steps_s) / 2)):
+            neighbours = {step_s: by_step_s[step_s].grey() for step_s in steps_s if step_s}
+            yield Shot(frame.sensor, labels[index], frame.grey(), early_s[index], neighbours)
+
+
+def _with_those_around(frames: Iterator[Frame]) -> Iterator[tuple[Frame, list[Frame]]]:
+    """Each frame, and its camera's frames from the one before it to the one after."""
+    latest: dict[SensorName, list[Frame]] = {}
+    for frame in frames:
+        own = latest[frame.sensor] = [*latest.get(frame.sensor, [])[-2:], frame]
+        if len(own) > 1:
+            yield own[-2], own
+    yield from ((own[-1], own[-2:]) for own in latest.values())

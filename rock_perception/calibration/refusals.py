@@ -8,6 +8,7 @@ from rock_perception.calibration.adjustment import Fit
 from rock_perception.calibration.board import Board
 from rock_perception.calibration.views import Survey, Views, distinct, seen_by
 from rock_perception.errors import InputError
+from rock_perception.geometry.calibration_files.pairs import BASELINE_IN_M, is_mirrored
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rectification import check_pair
 from rock_perception.geometry.rig import SensorName
@@ -85,13 +86,22 @@ def check_agreement(fit: Fit, alone: Mapping[SensorName, Fit]) -> None:
                 f'checkerboard, that both are the same way up. `--{sensor} none` leaves it out.'
             )
     if 'right' in fit.cameras:
-        left_from_right = np.linalg.inv(fit.cameras['right'].camera_from_first)
-        if left_from_right[0, 3] < -np.hypot(*left_from_right[1:3, 3]):
-            raise InputError(
-                'The cameras are swapped: the one called right is on the left, as seen from behind '
-                'them. Exchange their serials or folders, or give --left and --right.'
-            )
-        check_pair(left_from_right)
+        _check_mounts(np.linalg.inv(fit.cameras['right'].camera_from_first))
+
+
+def _check_mounts(left_from_right: np.ndarray) -> None:
+    baseline_m = np.linalg.norm(left_from_right[:3, 3])
+    if not BASELINE_IN_M[0] <= baseline_m <= BASELINE_IN_M[1]:
+        raise InputError(
+            f'The cameras come out {1000 * baseline_m:.0f} mm apart. Check that --square-mm is the '
+            "side of one square in millimetres, and that the pictures are two cameras'."
+        )
+    if is_mirrored(left_from_right):
+        raise InputError(
+            'The cameras are swapped: the one called right is on the left, as seen from behind '
+            'them. Exchange their serials or folders, or give --left and --right.'
+        )
+    check_pair(left_from_right)
 
 
 def folds(camera: Camera) -> bool:

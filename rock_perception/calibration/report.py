@@ -1,11 +1,9 @@
 """report.html: one file, with its pictures inside, and no scripts."""
 
-import base64
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import jinja2
 import numpy as np
 
 from rock_perception import __version__
@@ -16,11 +14,11 @@ from rock_perception.calibration.run import Calibration
 from rock_perception.geometry.camera import COEFFICIENTS, Camera
 from rock_perception.geometry.rig import SensorName
 from rock_perception.geometry.rig_file import rpy_from_rotation
-from rock_perception.image_files import encode_image
+from rock_perception.pages.rendering import render_page
 
 PICTURE_WIDTH_PX = 692
 CLOUD_SIDE_PX = 300
-EMPTY_RGB, CORNER_RGB = (250, 221, 200), (0, 114, 178)
+PAPER_BGR, EMPTY_BGR, CORNER_BGR = (250, 248, 247), (200, 221, 250), (178, 114, 0)
 _FRACTION_BITS = 4
 
 
@@ -33,23 +31,20 @@ class CameraPanel:
     rms_by_view_px: dict[str, float]
     scale_px: float  # of the coverage picture's colours and the cloud's ring
     covered: float
-    coverage_png: str
-    cloud_png: str
+    coverage_bgr: np.ndarray
+    cloud_bgr: np.ndarray
     sigmas: np.ndarray
 
 
 def write_report(path: Path, calibration: Calibration, source: str) -> None:
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
     poses = {
         name: (1000 * pose[:3, 3], np.degrees(rpy_from_rotation(pose[:3, :3])))
         for name, sensor in calibration.rig.sensors.items()
         for pose in [sensor.rig_from_optical]
     }
-    page = pages.get_template('report.html.jinja').render(
+    render_page(
+        Path(__file__).with_name('report.html.jinja'),
+        path,
         source=source,
         warnings=calibration.warnings,
         stereo=calibration.stereo,
@@ -62,7 +57,6 @@ def write_report(path: Path, calibration: Calibration, source: str) -> None:
         matching_px=MATCHING_PX,
         version=__version__,
     )
-    path.write_text(page, 'utf-8', errors='replace')
 
 
 def _panel(calibration: Calibration, sensor: SensorName) -> CameraPanel:
@@ -77,8 +71,8 @@ def _panel(calibration: Calibration, sensor: SensorName) -> CameraPanel:
         sensor, mounted.camera, calibration.survey.looked_at[sensor], fit.rms_px(sensor),
         {moment: rms(np.linalg.norm(errors, axis=1)) for moment, errors in by_view.items()},
         scale_px, float(covered.mean()),
-        _address(_coverage_picture(mounted.camera, covered, pixels, shares)),
-        _address(_cloud(errors_px / scale_px)), fit.sigmas(sensor),
+        _coverage_picture(mounted.camera, covered, pixels, shares),
+        _cloud(errors_px / scale_px), fit.sigmas(sensor),
     )  # fmt: skip
 
 
@@ -86,20 +80,20 @@ def _coverage_picture(
     camera: Camera, covered: np.ndarray, pixels: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
     zoom = PICTURE_WIDTH_PX / camera.width
-    cells = np.where(covered[..., None], (247, 248, 250), EMPTY_RGB).astype(np.uint8)
+    cells = np.where(covered[..., None], PAPER_BGR, EMPTY_BGR).astype(np.uint8)
     size = PICTURE_WIDTH_PX, round(zoom * camera.height)
     picture = cv2.resize(cells, size, interpolation=cv2.INTER_NEAREST)
     levels = (255 * np.clip(shares, 0, 1)).astype(np.uint8)[None]
-    colors = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[0, :, ::-1]
+    colors = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[0]
     return _dotted(picture, zoom * (pixels + 0.5), colors, radius_px=3)
 
 
 def _cloud(errors: np.ndarray) -> np.ndarray:
     """The ring is at 1."""
     middle, ring_px = CLOUD_SIDE_PX // 2, CLOUD_SIDE_PX // 3
-    picture = np.full((CLOUD_SIDE_PX, CLOUD_SIDE_PX, 3), (247, 248, 250), np.uint8)
+    picture = np.full((CLOUD_SIDE_PX, CLOUD_SIDE_PX, 3), PAPER_BGR, np.uint8)
     cv2.circle(picture, (middle, middle), ring_px, (150, 150, 150), 1, cv2.LINE_AA)
-    return _dotted(picture, middle + ring_px * errors, np.tile(CORNER_RGB, (len(errors), 1)), 1)
+    return _dotted(picture, middle + ring_px * errors, np.tile(CORNER_BGR, (len(errors), 1)), 1)
 
 
 def _dotted(
@@ -110,7 +104,3 @@ def _dotted(
         radius = radius_px << _FRACTION_BITS
         cv2.circle(picture, place, radius, color, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)
     return picture
-
-
-def _address(picture: np.ndarray) -> str:
-    return 'data:image/png;base64,' + base64.b64encode(encode_image(picture)).decode()

@@ -8,12 +8,9 @@ from rock_perception.calibration.adjustment import Fit
 from rock_perception.calibration.board import Board
 from rock_perception.calibration.fitting import fit_lens, fit_together
 from rock_perception.calibration.footage import Footage
-from rock_perception.calibration.placing import Marker, placed_rig
-from rock_perception.calibration.refusals import (
-    check_lens,
-    check_views,
-    doubts,
-)
+from rock_perception.calibration.marker import Marker
+from rock_perception.calibration.placing import placed_rig
+from rock_perception.calibration.refusals import check_lens, check_views, doubts
 from rock_perception.calibration.views import Survey, distinct, survey_footage
 from rock_perception.errors import InputError
 from rock_perception.geometry.camera import LensModel

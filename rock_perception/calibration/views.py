@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rock_perception.calibration.board import Board
-from rock_perception.calibration.detection import Sighting, find_board, tracked
-from rock_perception.calibration.footage import Footage, Shot
+from rock_perception.calibration.detection import Sighting, find_board
+from rock_perception.calibration.footage import Footage
+from rock_perception.calibration.tracking import at_its_moment
 from rock_perception.errors import InputError
 from rock_perception.geometry.rig import SensorName
 
-MAX_SPEED = 0.3  # picture widths a second
 LEAST_CHANGE = 0.02  # of the picture's width, between two views
 
 View = dict[SensorName, Sighting]
@@ -34,8 +34,7 @@ def survey_footage(
     survey = Survey()
     for shot in footage.shots:
         size = survey.sizes.setdefault(shot.sensor, shot.grey.shape[::-1])
-        pictures = [shot.grey, shot.neighbour[0]] if shot.neighbour else [shot.grey]
-        if any(picture.shape[::-1] != size for picture in pictures):
+        if any(picture.shape[::-1] != size for picture in (shot.grey, *shot.neighbours.values())):
             raise InputError(
                 f"The {shot.sensor} camera's pictures change their size at {shot.moment}. "
                 'Use only those of one size.'
@@ -43,12 +42,12 @@ def survey_footage(
         survey.looked_at[shot.sensor] += 1
         for pattern, views in (marker, survey.marker), (board, survey.board):
             if pattern and (sighting := find_board(shot.grey, pattern)):
-                if at_moment := _at_its_moment(sighting, shot):
+                if at_moment := at_its_moment(sighting, pattern, shot):
                     views[shot.moment][shot.sensor] = at_moment
                 else:
                     survey.too_fast[shot.sensor] += 1
-                if not pattern.has_codes or pattern is marker:
-                    break  # the marker's squares could pass for a small checkerboard
+                if board.could_be_part_of(pattern):
+                    break
         progress(survey.looked_at.total() / footage.count)
     if not board.has_codes:
         survey.board = {moment: _numbered_alike(v, board) for moment, v in survey.board.items()}
@@ -73,15 +72,6 @@ def seen_by(views: Views, *sensors: SensorName) -> Views:
 def shared_pixels(a: Sighting, b: Sighting) -> tuple[np.ndarray, np.ndarray]:
     _, in_a, in_b = np.intersect1d(a.ids, b.ids, assume_unique=True, return_indices=True)
     return a.pixels[in_a], b.pixels[in_b]
-
-
-def _at_its_moment(sighting: Sighting, shot: Shot) -> Sighting | None:
-    if shot.neighbour is None:
-        return sighting
-    moving = tracked(sighting, shot.grey, *shot.neighbour)
-    if moving is None or np.abs(moving.px_per_s).max() > MAX_SPEED * shot.grey.shape[1]:
-        return None
-    return replace(moving, pixels=moving.pixels + shot.early_s * moving.px_per_s)
 
 
 def _repeats(view: View, other: View, survey: Survey) -> bool:

@@ -56,7 +56,7 @@ def calibrate(
     """Find the lenses and poses of the rig's cameras from pictures of a board."""
     from rock_perception.calibration.board import stated_board
     from rock_perception.calibration.footage import open_footage
-    from rock_perception.calibration.placing import stated_marker
+    from rock_perception.calibration.marker import stated_marker
     from rock_perception.calibration.report import write_report
     from rock_perception.calibration.run import calibrate_rig
     from rock_perception.geometry.exports import with_serials, write_exports

@@ -31,5 +31,8 @@ def target(
     write_whole(out, pdf_of(pages))
     typer.echo(
         f'Print {typer.format_filename(out)} at 100%, and measure it. Calibrate with:\n'
-        f'{board_options(board)} --marker-square-mm {1000 * marker.square_m:g}'
+        f'  {board_options(board)}\n'
+        "To find the rig's centre too, add the marker and its place:\n"
+        f'  --marker-square-mm {1000 * marker.square_m:g} --marker-xyz-m X Y Z '
+        '--marker-rpy-deg ROLL PITCH YAW'
     )

@@ -27,6 +27,11 @@ def with_serials(rig: Rig, serials: str) -> Rig:
 
 def write_exports(rig: Rig, folder: Path) -> list[str]:
     """Write rig.yaml, camera_info/ and dv.json, and say what was left out."""
+    if 'left' not in rig.sensors:
+        raise InputError(
+            'The calibration holds only the right camera. Give that of the pair, or add --swap to '
+            'use this camera alone, as the left one.'
+        )
     save_rig(rig, folder / 'rig.yaml')
     (folder / 'camera_info').mkdir()
     for sensor, text in camera_info_texts(rig).items():

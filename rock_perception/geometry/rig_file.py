@@ -16,7 +16,7 @@ from rock_perception.geometry.calibration_files.formats import foreign_rig
 from rock_perception.geometry.calibration_files.pairs import AS_STATED, Corrections
 from rock_perception.geometry.camera import COEFFICIENTS, Camera, LensModel
 from rock_perception.geometry.rig import Rig, Sensor
-from rock_perception.geometry.stated_lens import MAX_SIDE_PX, refuse_invented
+from rock_perception.geometry.stated_lens import camera_matrix, stated_camera
 from rock_perception.geometry.transforms import rigid_motion
 from rock_perception.yaml_files import checked, checked_as_typed
 
@@ -34,10 +34,10 @@ class _SensorEntry(Section):
     name: str | None = None
     xyz_m: tuple[float, ...]
     rpy_rad: tuple[float, ...]
-    width: int = Field(ge=2, le=MAX_SIDE_PX)
-    height: int = Field(ge=2, le=MAX_SIDE_PX)
-    fx: float = Field(gt=0)
-    fy: float = Field(gt=0)
+    width: int
+    height: int
+    fx: float
+    fy: float
     cx: float
     cy: float
     distortion_model: LensModel
@@ -55,22 +55,6 @@ class _SensorEntry(Section):
             raise ValueError(f'{list(values)} goes beyond {limit:.3g}. Give it in {unit}.')
         return values
 
-    @field_validator('fx', 'fy')
-    @classmethod
-    def _focal_length_in_pixels(cls, focal_px: float, info: ValidationInfo) -> float:
-        width = info.data.get('width')
-        if width and not width / 10 <= focal_px <= width * 100:
-            raise ValueError(f'{focal_px:g} is no lens for {width} columns. Give it in pixels.')
-        return focal_px
-
-    @field_validator('cx', 'cy')
-    @classmethod
-    def _centre_on_the_image(cls, centre_px: float, info: ValidationInfo) -> float:
-        side = info.data.get('width' if info.field_name == 'cx' else 'height')
-        if side and not 0 <= centre_px <= side:
-            raise ValueError(f'{centre_px:g} is off the image. Give it in pixels, 0 to {side}.')
-        return centre_px
-
     @field_validator('distortion')
     @classmethod
     def _fits_the_model(cls, values: tuple[float, ...], info: ValidationInfo) -> Any:
@@ -83,17 +67,16 @@ class _SensorEntry(Section):
 
     @property
     def camera(self) -> Camera:
-        return Camera(
-            self.width, self.height, self.fx, self.fy, self.cx, self.cy,
-            self.distortion_model, self.distortion,
-        )  # fmt: skip
+        matrix = camera_matrix(self.fx, self.fy, self.cx, self.cy)
+        size = self.width, self.height
+        return stated_camera(size, matrix, self.distortion_model, self.distortion)
 
     @model_validator(mode='after')
-    def _was_measured(self) -> '_SensorEntry':
+    def _could_be_true(self) -> '_SensorEntry':
         try:
-            refuse_invented(self.camera)
+            _ = self.camera
         except InputError as error:
-            raise ValueError(f'{error}. Calibrate the camera.') from error
+            raise ValueError(f'{error}. Correct it, or calibrate the camera.') from error
         return self
 
 
@@ -126,11 +109,8 @@ class _RigFile(Section):
         owners = {self.frame: 'the rig'}
         for name, entry in self.sensors:
             # With no known centre, poses are given in the left camera's frame.
-            if (
-                name == 'left'
-                and entry.frame == self.frame
-                and not any(entry.xyz_m + entry.rpy_rad)
-            ):
+            is_origin = name == 'left' and not any(entry.xyz_m + entry.rpy_rad)
+            if is_origin and entry.frame == self.frame:
                 continue
             # Depth that is aligned to colour rightly shares that camera's frame, and its pose.
             if entry and name == 'depth' and _same_place(entry, self.sensors.color):
@@ -188,7 +168,9 @@ def rpy_from_rotation(rotation: np.ndarray) -> tuple[float, float, float]:
 
 
 def _same_place(a: _SensorEntry, b: _SensorEntry | None) -> bool:
-    return b is not None and (a.xyz_m, a.rpy_rad) == (b.xyz_m, b.rpy_rad) and a.frame == b.frame
+    if b is None or a.frame != b.frame:
+        return False
+    return np.allclose(_sensor(a).rig_from_optical, _sensor(b).rig_from_optical, 0, 1e-9)
 
 
 def _sensor(entry: _SensorEntry) -> Sensor:

@@ -1,4 +1,4 @@
-"""A lens as another program states it. Each error is a clause, for the caller to finish."""
+"""A lens as a file states it. Each error is a clause, for the caller to finish."""
 
 from collections.abc import Sequence
 
@@ -19,6 +19,10 @@ _MODELS: dict[str, LensModel] = {
 }  # fmt: skip
 
 
+def camera_matrix(fx: float, fy: float, cx: float, cy: float) -> list[float]:
+    return [fx, 0, cx, 0, fy, cy, 0, 0, 1]
+
+
 def stated_camera(
     size: Sequence[float], matrix: Sequence[float], model_name: str, distortion: Sequence[float]
 ) -> Camera:
@@ -29,20 +33,16 @@ def stated_camera(
     if last_row != [0, 0, 1] or matrix[3] or abs(skew) > MAX_SKEW * abs(fx):
         raise InputError('has a camera matrix that is not [fx, 0, cx, 0, fy, cy, 0, 0, 1]')
     if not (width / 10 <= fx <= width * 100 and 0.8 < fy / fx < 1.25):
-        raise InputError(f'has the focal lengths {fx:g} and {fy:g}, which fit no lens, in pixels')
+        raise InputError(f'has the focal lengths {fx:g} and {fy:g}, which no lens has in pixels')
     if max(abs(cx / width - 0.5), abs(cy / height - 0.5)) > MAX_OFF_CENTRE:
         raise InputError(
             f'puts the optical centre at ({cx:.0f}, {cy:.0f}), so it was made for another '
             f'resolution than {width:g}x{height:g}'
         )
     camera = Camera(int(width), int(height), fx, fy, cx, cy, *_lens(model_name, distortion))
-    refuse_invented(camera)
-    return camera
-
-
-def refuse_invented(camera: Camera) -> None:
     if camera.is_pinhole and np.array_equal(camera.matrix, _DRIVER_DEFAULT):
         raise InputError('is the calibration that the driver invents when it has none')
+    return camera
 
 
 def _lens(name: str, distortion: Sequence[float]) -> tuple[LensModel, tuple[float, ...]]:

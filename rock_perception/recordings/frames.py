@@ -11,16 +11,16 @@ from typing import Any, Protocol
 
 import cv2
 import numpy as np
-from rosbags.rosbag2 import Reader
 
 from rock_perception.errors import InputError
 from rock_perception.geometry.calibration_files.pairs import SENSOR_WORDS, sensor_in
 from rock_perception.geometry.rig import Sensor, SensorName
 from rock_perception.geometry.transforms import FrameTree
 from rock_perception.recordings.aedat4 import Aedat4File, frame_in
-from rock_perception.recordings.bag_storage import open_reader
+from rock_perception.recordings.bag_storage import Bag, open_reader
+from rock_perception.recordings.compressed_images import IMAGE_TYPES, decode_image
 from rock_perception.recordings.conversions import camera_of, frame_of, link_of, rgb_of, stamp_ns_of
-from rock_perception.recordings.message_types import CAMERA_INFO, IMAGE, TF_MESSAGE, deserialize
+from rock_perception.recordings.message_types import CAMERA_INFO, TF_MESSAGE, deserialize
 
 LEFT_OUT = 'none'
 NO_FRAMES = 'Record with frames:=true, since the launch file turns them off.'
@@ -52,8 +52,8 @@ def open_frames(path: Path, wanted: Mapping[SensorName, str]) -> Iterator[FrameS
     if path.suffix.lower() == '.aedat4':
         yield _Aedat4Frames(path, wanted)
     else:
-        with open_reader(path) as reader:
-            yield _BagFrames(path, reader, wanted)
+        with open_reader(path) as bag:
+            yield _BagFrames(bag, wanted)
 
 
 def choose_sensors(
@@ -101,17 +101,18 @@ class _Aedat4Frames:
 
 
 class _BagFrames:
-    def __init__(self, path: Path, reader: Reader, wanted: Mapping[SensorName, str]) -> None:
-        self._reader = reader
-        if not (topics := self._topics(IMAGE)):
-            raise InputError(f"{path} has no images, so not the cameras' frames. {NO_FRAMES}")
-        self.names = choose_sensors(topics, wanted)
+    def __init__(self, bag: Bag, wanted: Mapping[SensorName, str]) -> None:
+        self._bag = bag
+        if not (topics := self._topics(*IMAGE_TYPES)):
+            raise InputError(f"{bag.path} has no images, so not the cameras' frames. {NO_FRAMES}")
+        copies = {f'{topic}/compressed' for topic in topics} - set(wanted.values())
+        self.names = choose_sensors([topic for topic in topics if topic not in copies], wanted)
 
     def frames(self) -> Iterator[Frame]:
         sensors = {topic: sensor for sensor, topic in self.names.items()}
-        for topic, logged_ns, image in self._messages(sensors):
-            stamp_ns = stamp_ns_of(image) or logged_ns
-            yield Frame(sensors[topic], stamp_ns, logged_ns, partial(_grey_of_image, image))
+        for topic, logged_ns, data, message in self._messages(sensors):
+            grey = partial(_grey_of_message, data, message.__msgtype__)
+            yield Frame(sensors[topic], stamp_ns_of(message) or logged_ns, logged_ns, grey)
 
     def depth_camera(self) -> Sensor | None:
         infos = [topic for topic in self._topics(CAMERA_INFO) if '/depth/' in topic]
@@ -120,9 +121,9 @@ class _BagFrames:
         # Each topic by itself, since the driver's tree and an old rig file's both place the two.
         trees: dict[str, FrameTree] = defaultdict(FrameTree)
         with suppress(InputError, StopIteration):
-            info, image = (next(self._messages([t]))[2] for t in (infos[0], self.names['color']))
+            info, image = (next(self._messages([t]))[-1] for t in (infos[0], self.names['color']))
             static = [topic for topic in self._topics(TF_MESSAGE) if topic.endswith('tf_static')]
-            for topic, _, message in self._messages(static):
+            for topic, *_, message in self._messages(static):
                 for stamped in message.transforms:
                     trees[topic].add(link_of(stamped))
             for tree in trees.values() if frame_of(info) and frame_of(image) else ():
@@ -130,21 +131,20 @@ class _BagFrames:
                     return Sensor('', camera_of(info), color_from_depth)
         return None
 
-    def _topics(self, msgtype: str) -> list[str]:
-        connections = self._reader.connections
-        return sorted({c.topic for c in connections if c.msgtype == msgtype and c.msgcount})
+    def _topics(self, *msgtypes: str) -> list[str]:
+        return sorted({c.topic for c in self._bag.connections if c.msgtype in msgtypes})
 
-    def _messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
-        """Up to any damage: the views before it are as good as ever, if they are enough."""
-        if connections := [c for c in self._reader.connections if c.topic in topics]:
-            with suppress(Exception):  # a damaged file can fail anywhere in rosbags
-                for connection, logged_ns, data in self._reader.messages(connections):
-                    with suppress(InputError):
-                        yield connection.topic, logged_ns, deserialize(data, connection.msgtype)
+    def _messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes, Any]]:
+        """Past any damage: the other views are as good as ever, if they are enough."""
+        connections = [c for c in self._bag.connections if c.topic in topics]
+        for (topic, msgtype, _), logged_ns, data in self._bag.messages(connections):
+            with suppress(InputError):
+                yield topic, logged_ns, data, deserialize(data, msgtype)
 
 
-def _grey_of_image(image: Any) -> np.ndarray:
-    return cv2.cvtColor(np.ascontiguousarray(rgb_of(image)), cv2.COLOR_RGB2GRAY)
+def _grey_of_message(data: bytes, msgtype: str) -> np.ndarray:
+    rgb = rgb_of(decode_image(data, msgtype))
+    return cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY)
 
 
 def _grey_of_bgr(pixels: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from rock_perception.simulation.boards import Exposure, Sheet, photograph, waved
 
 START_NS = 1_700_000_000 * SECOND_NS
 FRAME_S = 0.04
+GLIDE_S, DIM_FRAME_S = 1.5, 0.1
 TOPICS: dict[SensorName, str] = {
     'left': '/davis/left/image_raw',
     'right': '/davis/right/image_raw',
@@ -52,7 +53,6 @@ class Session:
                 write_image(folder / sensor / f'{index:03}.png', self._picture(sensor, index))
 
     def write_bag(self, path: Path, stamp_errors_s: Mapping[SensorName, float]) -> None:
-        """A few frames of each hold, one hold a second, and none of the moves between them."""
         with BagWriter(path) as bag:
             for sensor in self._sensors():
                 error_ns = round(stamp_errors_s.get(sensor, 0) * SECOND_NS)
@@ -66,19 +66,39 @@ class Session:
                 bag.write('/camera/driver_tf_static', TF_MESSAGE, START_NS, tf_message([link], 0))
 
     def frames(self, sensor: SensorName) -> Iterator[tuple[int, np.ndarray]]:
+        """A few of each hold, one hold a second, and none of the moves between them."""
         for second in range(len(self.holds)):
             for time_s in FIRST_FRAME_S[sensor] + FRAME_S * np.arange(3):
                 time_ns = START_NS + round((second + time_s) * SECOND_NS)
                 yield time_ns, self._picture(sensor, second, time_s)
 
     def _picture(self, sensor: SensorName, index: int, time_s: float = 0) -> np.ndarray:
-        own, hold = self.rig.sensors[sensor], self.holds[index]
-        pose = np.linalg.inv(own.rig_from_optical) @ hold.pose_after(time_s)
+        own, sheet = self.rig.sensors[sensor], self.holds[index].sheet
+        pose = np.linalg.inv(own.rig_from_optical) @ self._rig_from_sheet(index, time_s)
         exposure = replace(self.exposure, beam=(0.3 * np.sin(index), 0.3 * np.cos(2 * index)))
-        return photograph(hold.sheet, own.camera, pose, exposure, self.rng)
+        return photograph(sheet, own.camera, pose, exposure, self.rng)
+
+    def _rig_from_sheet(self, index: int, time_s: float) -> np.ndarray:
+        return self.holds[index].pose_after(time_s)
 
     def _sensors(self) -> list[SensorName]:
         return [sensor for sensor in TOPICS if sensor in self.rig.sensors]
+
+
+class RestlessSession(Session):
+    """The board glides from each hold to the next, before cameras that dim light has slowed."""
+
+    def frames(self, sensor: SensorName) -> Iterator[tuple[int, np.ndarray]]:
+        step_s = DIM_FRAME_S + FIRST_FRAME_S[sensor] / 5  # so that their phases slide
+        for time_s in np.arange(FIRST_FRAME_S[sensor], GLIDE_S * (len(self.holds) - 1), step_s):
+            index, since_s = divmod(time_s, GLIDE_S)
+            yield START_NS + round(time_s * SECOND_NS), self._picture(sensor, int(index), since_s)
+
+    def _rig_from_sheet(self, index: int, time_s: float) -> np.ndarray:
+        start, end = (hold.rig_from_sheet for hold in self.holds[index : index + 2])
+        share, way = (1 - np.cos(np.pi * time_s / GLIDE_S)) / 2, np.linalg.inv(start) @ end
+        turn = Rotation.from_rotvec(share * Rotation.from_matrix(way[:3, :3]).as_rotvec())
+        return start @ rigid_motion(turn.as_matrix(), share * way[:3, 3])
 
 
 def hand_held(rig: Rig, sheet: Sheet, count: int, rng: np.random.Generator) -> list[Hold]:

@@ -17,11 +17,11 @@ from rock_perception.geometry.calibration_files.fields import (
     Rotation,
     TwoNumbers,
     camera_in,
-    camera_matrix,
     count,
 )
 from rock_perception.geometry.calibration_files.pairs import Listed, Listing
 from rock_perception.geometry.rig import Rig, SensorName
+from rock_perception.geometry.stated_lens import camera_matrix
 from rock_perception.geometry.transforms import rigid_motion
 from rock_perception.yaml_files import checked_as_typed
 

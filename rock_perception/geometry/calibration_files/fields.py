@@ -76,10 +76,6 @@ Rotation = Annotated[Numbers, count(9, 3), AfterValidator(_proper_rotation)]
 Motion = Annotated[Numbers, count(16), AfterValidator(_proper_motion)]
 
 
-def camera_matrix(fx: float, fy: float, cx: float, cy: float) -> list[float]:
-    return [fx, 0, cx, 0, fy, cy, 0, 0, 1]
-
-
 def camera_in(
     where: str, size: Sequence[float], matrix: Sequence[float], model: str,
     distortion: Sequence[float],

@@ -1,6 +1,7 @@
 """Kalibr's camchain."""
 
 import re
+from posixpath import dirname
 from typing import Annotated
 
 import numpy as np
@@ -13,10 +14,10 @@ from rock_perception.geometry.calibration_files.fields import (
     Numbers,
     TwoNumbers,
     camera_in,
-    camera_matrix,
     count,
 )
 from rock_perception.geometry.calibration_files.pairs import Listed, Listing
+from rock_perception.geometry.stated_lens import camera_matrix
 from rock_perception.yaml_files import checked_as_typed
 
 
@@ -49,9 +50,6 @@ def read_kalibr(document: Document) -> Listing:
                 raise InputError(f'{where} has no T_cn_cnm1. Calibrate the cameras together.')
             camera_from_first = np.reshape(entry.T_cn_cnm1, (4, 4)) @ camera_from_first
         lens = camera_matrix(*entry.intrinsics), entry.distortion_model, entry.distortion_coeffs
-        camera, namespace = (
-            camera_in(where, entry.resolution, *lens),
-            entry.rostopic.rpartition('/'),
-        )
-        cameras.append(Listed(camera, camera_from_first, entry.rostopic, namespace[0]))
+        camera, namespace = camera_in(where, entry.resolution, *lens), dirname(entry.rostopic)
+        cameras.append(Listed(camera, camera_from_first, entry.rostopic, namespace))
     return Listing(str(document.path), cameras)

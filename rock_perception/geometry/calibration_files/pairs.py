@@ -131,14 +131,19 @@ def _unit_m(
     )
 
 
+def is_mirrored(left_from_right: np.ndarray) -> bool:
+    """Whether the right camera is plainly to the left of the left one."""
+    x, y, z = left_from_right[:3, 3]
+    return bool(x < -np.hypot(y, z))
+
+
 def _check_sides(source: str, left_from_right: np.ndarray) -> None:
     """Swapped cameras and an inverted transform look alike, and need different cures."""
-    offset_m = left_from_right[:3, 3]
-    if offset_m[0] < -np.hypot(*offset_m[1:]):
+    if is_mirrored(left_from_right):
         raise InputError(
-            f'{source} puts the right camera {-1000 * offset_m[0]:.0f} mm to the left of the left '
-            'one. Either its cameras are swapped or its transform is inverted. Make a rig file of '
-            'it with `rock-perception export`, and --swap or --invert.'
+            f'{source} puts the right camera to the left of the left one. Either its cameras are '
+            'swapped or its transform is inverted. Make a rig file of it with '
+            '`rock-perception export`, and --swap or --invert.'
         )
     try:
         check_pair(left_from_right)
