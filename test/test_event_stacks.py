@@ -64,8 +64,8 @@ def frames_of(left, right=None, packets=(40, 40), rectification=None):
 
 def test_each_channel_fades_at_its_own_rate_and_saturates():
     memory, change = EventMemory(2, 1), np.float32([[[0, -90]], [[4, -90]]])
-    assert memory.add(change)[:, 0].tolist() == [[40, -127]] * 6
-    faded = memory.add(0 * change)[:, 0, 0]
+    assert memory.add(change)[:6, 0].tolist() == [[40, -127]] * 6
+    faded = memory.add(0 * change)[:6, 0, 0]
     assert faded.tolist() == [round(40 * kept**2) for kept in KEPT_PER_SLICE]
     assert event_image(np.float32([[[0, 1, -9]], [[0, 0, 0]]])).tolist() == [[128, 176, 0]]
 
@@ -95,8 +95,8 @@ def test_hot_pixels_and_noise_go_and_an_edge_stays():
     frames = frames_of(merged(edge(1), background, *hot))
     last = frames[-1].left
     assert last.health.hot_pixels == 4
-    assert np.abs(last.stack[:, [10, 10, 59, 30], [60, 61, 79, 50]]).max() < 10  # one event
-    assert np.median(last.stack[-1, :, 36:39]) > 24
+    assert np.abs(last.stack[:7, [10, 10, 59, 30], [60, 61, 79, 50]]).max() < 10  # one event
+    assert np.median(last.stack[5, :, 36:39]) > 24
     assert sum(f.left.health.noise for f in frames_of(background)) > 0.8 * len(background)
 
 
@@ -106,7 +106,7 @@ def test_flicker_goes_and_an_edge_stays(hz):
     last = frames_of(merged(lamp, edge(1.5)))[-1].left
     assert last.health.flicker > 0.7
     assert len(lamp) > 1.5 * 200 * WIDTH * HEIGHT
-    stack = last.stack.astype(float)
+    stack = last.stack[:6].astype(float)
     contrast = stack[:, :, 37:39].mean(axis=(1, 2)) - stack[:, :, 45:].mean(axis=(1, 2))
     clutter = np.sqrt((stack[:, :, 45:] ** 2).mean(axis=(1, 2)))
     assert (contrast[2:] > 18).all()
@@ -137,7 +137,7 @@ def test_a_right_camera_that_returns_remembers_the_same_past_as_the_left(silence
     assert len(live) == pytest.approx(30 * (2 - silence_s), abs=3)
     assert all(frame.left.stack.any() for frame in frames)
     for frame in live:
-        assert np.corrcoef(frame.left.stack[-1].flat, frame.right.stack[-1].flat)[0, 1] > 0.97
+        assert np.corrcoef(frame.left.stack[5].flat, frame.right.stack[5].flat)[0, 1] > 0.97
 
 
 def test_a_silent_camera_shows_nothing():

@@ -13,7 +13,8 @@ from rock_perception.errors import InputError
 RunFolder = Annotated[Path, typer.Option(help='A new folder, or that of a run to carry on with.')]
 ColorMasks = Annotated[Path | None, typer.Option(help='The folder from `label`, of its pictures.')]
 Preset = Annotated[
-    str | None, typer.Option(help='new-mine, shipped, published-batch-4 or published-batch-16.')
+    str | None,
+    typer.Option(help='new-mine, shipped, refined, published-batch-4 or published-batch-16.'),
 ]
 RecipeFile = Annotated[Path | None, typer.Option(help='A YAML file of changes to the preset.')]
 Start = Annotated[str | None, typer.Option(help='shipped, scratch, or a model from `train`.')]

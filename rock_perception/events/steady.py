@@ -24,9 +24,10 @@ class SteadyPicture:
         self.forget()
 
     def forget(self) -> None:
-        self._picture = np.zeros(self._size[::-1], np.float32)
+        self._picture: np.ndarray = np.zeros(self._size[::-1], np.float32)
         self._ticks = np.zeros(self._cells[::-1], np.float32)  # how many each cell has averaged
-        self._motion = np.zeros((*self._cells[::-1], 2), np.float32)  # half-size px, to the past
+        # To the past, in pixels of half size.
+        self._motion: np.ndarray = np.zeros((*self._cells[::-1], 2), np.float32)
 
     def add(
         self, change: np.ndarray, fading_sum: np.ndarray
@@ -40,10 +41,10 @@ class SteadyPicture:
         if self._ticks.any():
             before = self._detail(self._picture)
             self._follow(FADED_SHARE * before + self._detail(change), before)
-        scale = np.float32(np.divide(self._size, self._half_pixels.shape[1::-1]))
+        scale = np.divide(self._size, self._half_pixels.shape[1::-1], dtype=np.float32)
         motion_px = [cv2.resize(part, self._size) for part in cv2.split(self._motion * scale)]
-        past = (pixel + moved for pixel, moved in zip(self._pixels, motion_px, strict=True))
-        picture = cv2.remap(self._picture, *past, cv2.INTER_CUBIC)
+        past_x, past_y = map(np.add, self._pixels, motion_px)
+        picture = cv2.remap(self._picture, past_x, past_y, cv2.INTER_CUBIC)
         past_cells = _pixel_grid(*self._cells) + self._motion / CELL_PX
         ticks = cv2.remap(self._ticks, past_cells, None, cv2.INTER_LINEAR)
         self._ticks = np.minimum(ticks + 1, AVERAGED_TICKS)
@@ -66,7 +67,7 @@ class SteadyPicture:
         if not best > 0:
             self._motion[:] = 0
             return
-        motion += np.float32(shift) - REACH_PX
+        motion += np.array(shift, np.float32) - REACH_PX
         moved = self._moved(before, motion)
         across, down = (cv2.Sobel(now + moved, -1, *d, scale=1 / 16) for d in ((1, 0), (0, 1)))
         error = now - moved

@@ -99,11 +99,13 @@ class Adaptation:
             teachable_samples(self.dataset, split)
             if self.color_masks:
                 data.samples('color', split)
+        first_run = self._run(1, student, data)
+        first_run.network()
         stated = {
             'teacher': fingerprint(self.teacher),
             'stereo': self.config.stereo.model_dump(),
             'rock_threshold': self.config.segmentation.rock_threshold,
-            'run': self._run(1, student, data).provenance,
+            'run': first_run.provenance,
         }
         claim_folder(self.folder, json.dumps(stated))
         return student

@@ -49,6 +49,8 @@ def load_weights(network: nn.Module, path: Path) -> None:
     remedy = 'Start from a model that `train` made for this network, or from scratch.'
     try:
         model = onnx.load_model_from_string(path.read_bytes())
+    except OSError as error:
+        raise InputError(f'Cannot read {path}: {error.strerror}. {remedy}') from error
     except DecodeError as error:
         raise InputError(f'{path} is not an ONNX model. {remedy}') from error
     stated = {entry.key: entry.value for entry in model.metadata_props}

@@ -1,8 +1,16 @@
-# The networks that ship with the package. docs/networks.md names the textures that they saw.
+# The networks that ship with the package: from scratch, and then two of them on further scenes.
+# docs/model-card.md names the textures that they saw.
 shipped:
   color: {scenes: 2000, steps: 9000, batch: 8, weight_decay: 0.04, check_steps: 500}
   segmentation: {scenes: 2000, steps: 46000, batch: 16, weight_decay: 0.04, check_steps: 500}
   stereo: {scenes: 500, steps: 16000, batch: 12, weight_decay: 0.05, check_steps: 500}
+refined:
+  segmentation:
+    {start: shipped, seed: 1, first_scene: 2000, scenes: 1300, steps: 14000, batch: 16,
+     learning_rate: 0.0025, decay_share: 0.9, weight_decay: 0.04, check_steps: 1000}
+  stereo:
+    {start: shipped, seed: 1, first_scene: 2000, scenes: 150, steps: 2600, batch: 12,
+     learning_rate: 0.0012, decay_share: 0.9, weight_decay: 0.05, check_steps: 650}
 
 # From the shipped weights to your mine. Simulated roofs in each batch keep what a data set cannot
 # teach: the kinds of steel, and that noise, dust and flicker are not rock.

@@ -47,7 +47,7 @@ class TrainingRun:
 
     def train(self, progress: Progress = lambda share: None) -> dict[str, Path]:
         """Gives the models that it wrote, by task."""
-        network, lessons, provenance = self._network(), self._lessons(), self.provenance
+        network, lessons, provenance = self.network(), self._lessons(), self.provenance
         trainer = Trainer(network, lessons, self.recipe, self.ranks)
         if self.ranks.leads:
             claim_folder(self.folder, provenance)
@@ -67,7 +67,7 @@ class TrainingRun:
         recipe, textures = self.recipe.model_dump(), (*self.photos.rock, *self.photos.steel)
         if self._start:
             recipe['start'] = fingerprint(self._start)
-        stated = {'version': RUN_VERSION, 'task': self.task, 'recipe': recipe}
+        stated: dict = {'version': RUN_VERSION, 'task': self.task, 'recipe': recipe}
         if self.data:
             stated |= {'data': self.data.dataset.fingerprint, 'masks': self.data.masks.fingerprint}
         return json.dumps({**stated, 'textures': [zlib.crc32(t.tobytes()) for t in textures]})
@@ -90,7 +90,8 @@ class TrainingRun:
         count = self.recipe.scenes if self.recipe.simulated_share or not self.data else 0
         return range(self.recipe.first_scene, self.recipe.first_scene + count)
 
-    def _network(self) -> Network:
+    def network(self) -> Network:
+        """With the weights that the run starts from."""
         torch.manual_seed(self.recipe.seed)
         classic = self.recipe.network == 'classic'
         if self.task == ('stereo' if classic else 'joint'):

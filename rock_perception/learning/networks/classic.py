@@ -42,7 +42,7 @@ class ClassicNetwork(Network):
         surface = padded(sample.surface[None], block_px)[0]
         surface = cv2.resize(surface, SIZE_PX, interpolation=cv2.INTER_NEAREST_EXACT)
         return {
-            'picture': np.stack([cv2.resize(np.float32(plane), SIZE_PX) for plane in picture]),
+            'picture': np.stack([cv2.resize(plane, SIZE_PX) for plane in picture.astype('f4')]),
             'rock': (surface == Surface.ROCK.value).astype(np.float32),
             'weight': (surface > 0).astype(np.float32),
         }
