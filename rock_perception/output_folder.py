@@ -1,16 +1,20 @@
 """A command's output folder: it appears whole or not at all, and replaces only our own results."""
 
+import errno
 import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from rock_perception.errors import InputError
 
 MANIFEST = '.rock_perception.json'  # lists what we wrote, which is all that we may delete
 MANIFEST_VERSION = 1
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -21,24 +25,43 @@ def output_folder(
     out, inputs = out.resolve(), [path.resolve() for path in inputs]
     check_replaceable(out, command, overwrite, inputs)
     out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f'{out.name}.unfinished-', dir=out.parent) as scratch:
-        new, old = Path(scratch, 'new'), Path(scratch, 'old')
-        new.mkdir()
-        yield new
-        manifest = {
-            'version': MANIFEST_VERSION,
-            'command': command,
-            'files': sorted(_files_in(new)),
-        }
-        (new / MANIFEST).write_text(json.dumps(manifest))
-        check_replaceable(out, command, overwrite, inputs)  # it may have changed in the meantime
-        try:
-            if out.exists():
-                out.rename(old)
-            new.rename(out)
-        finally:
-            if old.exists() and not out.exists():
-                old.rename(out)
+    try:
+        with TemporaryDirectory(prefix=f'{out.name}.unfinished-', dir=out.parent) as scratch:
+            new = Path(scratch, 'new')
+            new.mkdir()
+            yield new
+            _seal(new, command)
+            check_replaceable(out, command, overwrite, inputs)  # it may have changed by now
+            _put_in_place(new, out)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise InputError(
+            f'There is no room for {out} ({error.strerror}), so nothing was written. '
+            'Free some space, or choose a folder on another disk.'
+        ) from error
+
+
+def _seal(folder: Path, command: str) -> None:
+    """A rename can reach the disk before the files do, and survive a power failure alone."""
+    files = sorted(_files_in(folder))
+    manifest = {'version': MANIFEST_VERSION, 'command': command, 'files': files}
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    for name in (*files, MANIFEST):
+        with (folder / name).open('rb+') as file:
+            os.fsync(file.fileno())
+
+
+def _put_in_place(new: Path, out: Path) -> None:
+    """Earlier results enter the unfinished folder, which anyone may delete, only once replaced."""
+    earlier = out.with_name(f'{out.name}.earlier-{uuid4().hex[:8]}')
+    try:
+        if out.exists():
+            out.rename(earlier)
+        new.rename(out)
+    finally:
+        if earlier.exists():
+            earlier.rename(out if new.exists() else new)
 
 
 def check_replaceable(

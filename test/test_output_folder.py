@@ -1,3 +1,7 @@
+import shutil
+import subprocess
+import sys
+
 import pytest
 
 from rock_perception.errors import InputError
@@ -63,3 +67,21 @@ def test_takes_an_empty_folder_unless_it_is_the_current_one(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path / 'empty')
     with pytest.raises(InputError, match='in use'):
         produce(tmp_path / 'empty', 'second', overwrite=True)
+
+
+@pytest.mark.parametrize('renames', [0, 1, 2])
+def test_a_kill_at_any_step_leaves_the_earlier_results_or_the_new_ones(out, renames):
+    script = f"""
+import os, pathlib
+from rock_perception.output_folder import output_folder
+steps, rename = iter([True] * {renames}), pathlib.Path.rename
+pathlib.Path.rename = lambda *paths: rename(*paths) if next(steps, False) else os._exit(9)
+with output_folder(pathlib.Path({str(out)!r}), 'process', True) as folder:
+    (folder / 'result').write_text('second')
+"""
+    assert subprocess.run([sys.executable, '-c', script]).returncode == 9
+    (unfinished,) = out.parent.glob('out.unfinished-*')
+    shutil.rmtree(unfinished)
+    kept = {path.read_text() for path in out.parent.rglob('result')}
+    assert kept == ({'first', 'second'} if renames == 2 else {'first'})
+    assert out.exists() == (renames != 1)
