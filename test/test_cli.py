@@ -1,17 +1,34 @@
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from small_recordings import TICKS, read_bag, stereo_rig, stereo_rows, write_bag
+from PIL import Image
+from recording_formats import write_aedat4, write_mcap, write_ros1
+from small_recordings import (
+    START_NS,
+    TICKS,
+    calibration_rows,
+    event_rows,
+    read_bag,
+    real_data,
+    stereo_rig,
+    stereo_rows,
+    write_bag,
+)
 
 from rock_perception import __version__
 from rock_perception.cli.app import main
 from rock_perception.geometry.rig_file import save_rig
+from rock_perception.recordings.conversions import stamp_ns_of
+from rock_perception.recordings.message_types import IMAGE
+from rock_perception.recordings.messages import image_message
 
 
 @pytest.fixture
@@ -51,6 +68,12 @@ def test_process_takes_a_rig_file_a_configuration_and_topics(command, capsys):
         ('missing --out out', 'no recording at missing'),
         ('bag --out out --topics left/dpeth', 'left/depth'),
         ('bag --out out --config missing.yaml', 'missing.yaml'),
+        ('bag --out out --start -1', '--start'),
+        ('bag --out out --start nan', '--start'),
+        ('bag --out out --start 5', 'lasts 0.3 s'),
+        ('bag --out out --duration 0', '--duration'),
+        ('bag --out out --right bag/bag.mcap', '.aedat4'),
+        ('bag bag/bag.mcap --out out', 'share the folder'),
         ('bag --out bag --overwrite', 'holds the input'),
         ('bag/bag.mcap --out bag --overwrite', 'holds the input'),
         ('bag --out bag/bag.mcap/out', 'bag.mcap'),
@@ -60,6 +83,83 @@ def test_bad_input_gives_one_line(command, arguments, cause):
     error = command(f'process {arguments}')
     assert cause in error and '\n' not in error
     assert [path.name for path in Path().iterdir()] == ['bag']
+
+
+def test_process_takes_a_span(command):
+    assert command('process bag --out out --start 0.1 --duration 0.15') == 0
+    stamps_ns = [
+        stamp_ns_of(mask) - START_NS for mask in read_bag(Path('out/bag'))['left/rock_mask']
+    ]
+    assert (stamps_ns[0], stamps_ns[-1]) == (100_000_000, 233_333_333)
+    assert json.loads(Path('out/summary.json').read_bytes())['start_s'] == 0.1
+
+
+def test_one_bad_recording_does_not_cost_the_others_their_results(command, capsys):
+    Path('empty.bag').touch()
+    write_ros1(Path('old.bag.active'), event_rows('left'))
+    assert command('process bag empty.bag old.bag.active --out out').endswith('results: empty.')
+    assert 'empty.bag is empty' in capsys.readouterr().err
+    assert {path.parent.name for path in Path('out').glob('*/report.html')} == {'bag', 'old'}
+
+
+@pytest.mark.parametrize('room_bytes', [1000, 30_000])
+def test_a_full_disk_gives_one_line_and_keeps_the_earlier_results(command, room_bytes):
+    assert command('process bag --out out') == 0
+    before = {path: path.read_bytes() for path in Path().rglob('*') if path.is_file()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, limits[1]))
+    try:
+        error = command('process bag --out out --overwrite')
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert 'no room for' in error and '\n' not in error
+    assert {path: path.read_bytes() for path in Path().rglob('*') if path.is_file()} == before
+
+
+def test_info_counts_events_and_judges_the_calibration(command, capsys):
+    write_ros1(Path('old.bag'), stereo_rows() + calibration_rows())
+    assert command('info old.bag') == 0
+    said = capsys.readouterr().out
+    assert 'ROS 1 bag' in said and 'baseline of 100.0 mm' in said
+    assert '/davis/right/events: 64x48, 12,000 events' in said
+    for name in 'ab':
+        write_aedat4(Path(f'{name}.aedat4'), [f'DAVIS_{name}'])
+    assert command('info b.aedat4 --right a.aedat4') == 0
+    said = capsys.readouterr().out
+    assert 'left    DAVIS_b' in said and 'stereo  no' in said
+
+
+def test_info_lists_the_topics_of_a_bag_that_it_cannot_use(command, capsys):
+    rows = [(topic, *event_rows('left')[0][1:]) for topic in ('/cam0', '/cam1\x1b[2J')]
+    write_mcap(Path('a.mcap'), rows)
+    assert 'topics.left_events' in command('info a.mcap')
+    assert '/cam1\ufffd[2J' in capsys.readouterr().out
+
+
+def test_info_on_a_real_libcaer_bag(command, capsys):
+    Path('real').symlink_to(real_data('bags/libcaer_davis346'))
+    assert command('info real') == 0
+    assert '346x260, 571,266 events (211,043 ON, 360,223 OFF)' in capsys.readouterr().out
+
+
+def test_extract_saves_images_exactly_and_only_inside_its_folder(command, capsys):
+    sent = {'/../events': np.full((4, 6), 7, np.uint8), '/depth': np.full((4, 6), 900, np.uint16)}
+    rows = [
+        (topic, IMAGE, at_ns, image_message(pixels, at_ns, ''))
+        for topic, pixels in sent.items()
+        for at_ns in range(START_NS, START_NS + 10**9, 10**8)
+    ]
+    write_ros1(
+        Path('images.bag'),
+        [*rows, ('/bad', IMAGE, START_NS, image_message(np.ones((1, 1)), 0, ''))],
+    )
+    assert command('extract images.bag --out out --every 0.5') == 0
+    assert 'Images on /bad were skipped' in capsys.readouterr().err
+    for name, pixels in zip(['___events', 'depth'], sent.values(), strict=True):
+        first, second = sorted(Path('out', name).iterdir())
+        assert (first.name, second.stem[-9:]) == (f'000000_{START_NS}.png', '500000000')
+        np.testing.assert_array_equal(Image.open(first), pixels)
+    assert '/depth' in command('extract images.bag --out other --topic dpeth')
 
 
 def test_takes_names_that_are_not_utf8(command):

@@ -12,6 +12,8 @@ SIDES: tuple[Side, Side] = ('left', 'right')
 
 EVENT = np.dtype([('stamp_ns', '<i8'), ('x', '<u2'), ('y', '<u2'), ('on', 'u1')], align=True)
 MAX_SENSOR_SIDE_PX = 2048
+MAX_PACKET_EVENTS = 16_000_000  # over a second of a DAVIS346 at its peak rate
+LAST_STAMP_NS = 2**31 * 10**9  # ROS time ends here
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,16 @@ def check_sensor_size(width: int, height: int) -> None:
             f'The events claim a sensor of {width}x{height} pixels, but each side must be 1 to '
             f'{MAX_SENSOR_SIDE_PX}. Check that the driver fills in the width and height.'
         )
+
+
+def empty_events(count: int) -> np.ndarray:
+    """Room for as many events as a packet claims."""
+    if count > MAX_PACKET_EVENTS:
+        raise InputError(
+            f'An event packet has {count:,} events, and the limit is {MAX_PACKET_EVENTS:,}. '
+            'Set the driver to send shorter packets.'
+        )
+    return np.empty(count, EVENT)
 
 
 def joined(parts: list[np.ndarray]) -> np.ndarray:

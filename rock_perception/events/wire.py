@@ -8,22 +8,27 @@ Every field thus has a stride of 16 bytes, but for the first event's x and y.
 """
 
 import struct
+from collections.abc import Sequence
 
 import numba
 import numpy as np
 
 from rock_perception.errors import InputError
-from rock_perception.events.packet import EVENT, EventPacket, check_sensor_size
+from rock_perception.events.packet import EventPacket, check_sensor_size, empty_events
 from rock_perception.events.windows import SECOND_NS
 
 EVENT_ARRAY = 'dv_ros2_msgs/msg/EventArray'
-EVENT_ARRAY_TYPES = (EVENT_ARRAY, 'dvs_msgs/msg/EventArray')  # one layout under two names
+# One layout under three names.
+EVENT_ARRAY_TYPES = (EVENT_ARRAY, 'dvs_msgs/msg/EventArray', 'dv_ros_msgs/msg/EventArray')
+EVENT_PACKET = 'event_camera_msgs/msg/EventPacket'  # libcaer_driver's
+EVENT_TYPES = (*EVENT_ARRAY_TYPES, EVENT_PACKET)
 
 _BYTE_ORDERS = {b'\0\0': '>', b'\0\1': '<'}
 _FRAME_ID_AT = 16
 _STRIDE = 16
 _FIELDS = (('u2', -2), ('u2', 0), ('i4', 4), ('u4', 8), ('u1', 12))  # x, y, sec, nanosec, on
 _MAX_TRAILING_BYTES = 7  # transports pad a message to a whole word
+_ROS1_EVENT = np.dtype('<u2, <u2, <u4, <u4, u1')  # the same fields, with no padding
 
 
 def decode_events(data: bytes | memoryview) -> EventPacket:
@@ -38,7 +43,7 @@ def decode_events(data: bytes | memoryview) -> EventPacket:
     if not 0 <= len(data) - _message_bytes(start, count) <= _MAX_TRAILING_BYTES:
         raise InputError(f'An event packet of {len(data)} bytes cannot hold its {count} events.')
     check_sensor_size(width, height)
-    events = np.empty(count, EVENT)
+    events = empty_events(count)
     if count:
         fields = _fields(data, order, start, count)
         _gather(*(f.astype(f.dtype.newbyteorder('='), copy=False) for f in fields), events)
@@ -48,18 +53,39 @@ def decode_events(data: bytes | memoryview) -> EventPacket:
 
 def encode_events(packet: EventPacket, stamp_ns: int = 0, frame_id: str = '') -> bytes:
     """A packet as a driver would send it. The last two arguments fill its header."""
-    events, name = packet.events, frame_id.encode() + b'\0'
+    events = packet.events
+    columns = events['x'], events['y'], *np.divmod(events['stamp_ns'], SECOND_NS), events['on'] != 0
+    return _encode(columns, packet.width, packet.height, stamp_ns, frame_id)
+
+
+def events_from_ros1(data: bytes) -> bytes:
+    """A ROS 1 EventArray in CDR, with an empty header."""
+    try:
+        (frame_id_bytes,) = struct.unpack_from('<I', data, _FRAME_ID_AT - 4)
+        start = _FRAME_ID_AT + frame_id_bytes + 12
+        height, width, count = struct.unpack_from('<3I', data, start - 12)
+    except struct.error:
+        raise InputError('An event packet is cut short.') from None
+    if len(data) != start + count * _ROS1_EVENT.itemsize:
+        raise InputError(f'An event packet of {len(data)} bytes cannot hold its {count} events.')
+    events = np.frombuffer(data, _ROS1_EVENT, count, start)
+    return _encode([events[name] for name in _ROS1_EVENT.names or ()], width, height, 0, '')
+
+
+def _encode(
+    columns: Sequence[np.ndarray], width: int, height: int, stamp_ns: int, frame_id: str
+) -> bytes:
+    count, name = len(columns[0]), frame_id.encode() + b'\0'
     start = _events_start(len(name))
-    data = bytearray(_message_bytes(start, len(events)))
+    data = bytearray(_message_bytes(start, count))
     struct.pack_into(
         f'<xBxxiII{len(name)}s', data, 0, 1, *divmod(stamp_ns, SECOND_NS), len(name), name
     )
-    if len(events):
-        x, y, sec, nanosec, on = _fields(data, '<', start, len(events))
-        x[:], y[:], on[:] = events['x'], events['y'], events['on'] != 0
-        sec[:], nanosec[:] = np.divmod(events['stamp_ns'], SECOND_NS)
-        struct.pack_into('<2H', data, start, events['x'][0], events['y'][0])
-    struct.pack_into('<3I', data, start - 12, packet.height, packet.width, len(events))
+    if count:
+        for field, column in zip(_fields(data, '<', start, count), columns, strict=True):
+            field[:] = column
+        struct.pack_into('<2H', data, start, columns[0][0], columns[1][0])
+    struct.pack_into('<3I', data, start - 12, height, width, count)
     return bytes(data)
 
 

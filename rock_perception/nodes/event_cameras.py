@@ -9,12 +9,26 @@ from rock_perception.events.checks import Checks, Withheld
 from rock_perception.events.packet import SIDES, EventPacket, Side
 from rock_perception.events.sync import APART_NS, ArrivalOrder
 from rock_perception.events.windows import SECOND_NS
-from rock_perception.events.wire import EVENT_ARRAY_TYPES, decode_events
+from rock_perception.events.wire import EVENT_TYPES
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.status import Level, Rate, Status
+from rock_perception.recordings.event_messages import decode_event_message
 
 QUEUE_PACKETS = 2000  # two seconds of the shortest packets that drivers send
+
+
+class _EventInput(Input):
+    """Each driver's message type has its own decoder."""
+
+    def __init__(
+        self, node: PerceptionNode, side: Side, receive: Callable[[EventPacket], object]
+    ) -> None:
+        super().__init__(
+            node, [f'/davis/{side}/events'], EVENT_TYPES, receive,
+            decode=lambda data: decode_event_message(data, self._usual.msgtype),
+            depth=QUEUE_PACKETS,
+        )  # fmt: skip
 
 
 class EventCameras:
@@ -25,13 +39,7 @@ class EventCameras:
         self._events = {side: Rate() for side in SIDES}
         self._arrivals = ArrivalOrder()
         self.checks: Checks | None = None  # the accumulator's latest, where there is one
-        self.inputs = {
-            side: Input(
-                node, [f'/davis/{side}/events'], EVENT_ARRAY_TYPES, partial(self._take, side),
-                decode=decode_events, depth=QUEUE_PACKETS,
-            )
-            for side in SIDES
-        }  # fmt: skip
+        self.inputs = {side: _EventInput(node, side, partial(self._take, side)) for side in SIDES}
         node.checks |= {f'{side} events': partial(self._status, side) for side in SIDES}
         node.checks['sync'] = self._sync_status
 

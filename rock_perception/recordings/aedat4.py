@@ -4,13 +4,14 @@ A file is a header, then packets, then an index. Each packet is its stream's num
 a compressed flatbuffer. dv-processing is not used, since it never returns from a corrupt packet.
 """
 
-import heapq
+import math
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 from xml.etree import ElementTree
 
 import lz4.frame
@@ -19,12 +20,8 @@ import zstandard
 from flatbuffers.number_types import Int16Flags, Int32Flags, Int64Flags
 from flatbuffers.table import Table
 
-from rock_perception.config import TopicsConfig
 from rock_perception.errors import InputError
-from rock_perception.events.packet import EVENT, SIDES, EventPacket, Side, check_sensor_size
-from rock_perception.geometry.rig import SensorName
-from rock_perception.recordings.recording import Cut, Damage, Events, Item
-from rock_perception.recordings.sources import choose_cameras
+from rock_perception.events.packet import EVENT, LAST_STAMP_NS, check_sensor_size
 
 Content = TypeVar('Content')
 
@@ -35,7 +32,6 @@ _MAGIC = b'#!AER-DAT4.0\r\n'
 _PACKET_START = struct.Struct('<II')  # stream, length
 _FIRST_FIELD, _SECOND_FIELD, _THIRD_FIELD = 4, 6, 8  # as flatbuffers numbers them
 _FRAME_SIZE_FIELDS, _FRAME_PIXELS_FIELD = (16, 18), 24
-_LAST_STAMP_US = 2**31 * 10**6  # ROS time ends here
 _DECOMPRESSORS: dict[int, Callable[[BytesIO], Any]] = {
     0: lambda plain: plain, 1: lz4.frame.open, 2: lz4.frame.open,
     3: zstandard.open, 4: zstandard.open,
@@ -56,11 +52,14 @@ class Aedat4File:
     """`streams` holds each camera's first stream of one kind, EVTS or FRME, by its name."""
 
     def __init__(self, path: Path, kind: str) -> None:
-        self._path, self.share_read = path, 0.0
+        self.path, self.share_read = path, 0.0
         with path.open('rb') as file:
             start = file.read(MAX_HEADER_BYTES)
         if not start.startswith(_MAGIC):
-            raise InputError(f'{path} is not an aedat4 file. DV can convert older aedat formats.')
+            cause = (
+                'is not an aedat4 file. DV can convert older aedat formats' if start else 'is empty'
+            )
+            raise InputError(f'{path} {cause}.')
         try:
             header, header_bytes = _root_table(start[len(_MAGIC) :])
             self._decompress = _DECOMPRESSORS[header.GetSlot(_FIRST_FIELD, 0, Int32Flags)]
@@ -69,58 +68,48 @@ class Aedat4File:
         except _MALFORMED as error:
             raise InputError(f'{path} has a damaged header. Copy the file again.') from error
         self._start = len(_MAGIC) + header_bytes
-        self._end = index_at if index_at >= self._start else path.stat().st_size
+        self._end = index_at if index_at >= self._start else math.inf
 
-    def decoded(self, name: str, decode: Callable[[bytes], Content]) -> Iterator[Content | None]:
+    def decoded(
+        self, name: str, decode: Callable[[bytes], Content], skip: int = 0
+    ) -> Iterator[Content | None]:
         """A camera's packets, with None for a corrupt one. A cut file ends in an EOFError."""
-        for data in self._packets(self.streams[name].number):
-            try:
-                yield decode(self._decompress(BytesIO(data)).read(MAX_PACKET_BYTES))
-            except _MALFORMED:
-                yield None
+        with self.path.open('rb') as file:
+            for length in islice(self._packets(file, self.streams[name].number), skip, None):
+                try:
+                    plain = self._decompress(BytesIO(file.read(length))).read(MAX_PACKET_BYTES)
+                    yield decode(plain)
+                except _MALFORMED:
+                    yield None
 
-    def _packets(self, wanted: int) -> Iterator[bytes]:
-        last = min(self._end, self._path.stat().st_size)
-        with self._path.open('rb') as file:
-            at = self._start
-            while at < self._end:
-                if at + _PACKET_START.size > last:
-                    raise EOFError
-                file.seek(at)
-                number, length = _PACKET_START.unpack(file.read(_PACKET_START.size))
-                at += _PACKET_START.size + length
-                if at > last or not 0 < length <= MAX_PACKET_BYTES:
-                    raise EOFError
-                if number == wanted:
-                    self.share_read = max(self.share_read, at / last)
-                    yield file.read(length)
+    def _packets(self, file: BinaryIO, wanted: int) -> Iterator[int]:
+        """Seeks to each packet of a stream, and gives its length."""
+        at, last = self._start, min(self._end, self.path.stat().st_size)
+        while at < self._end:
+            if at + _PACKET_START.size > last:
+                raise EOFError
+            file.seek(at)
+            number, length = _PACKET_START.unpack(file.read(_PACKET_START.size))
+            at += _PACKET_START.size + length
+            if at > last or not 0 < length <= MAX_PACKET_BYTES:
+                raise EOFError
+            if number == wanted:
+                self.share_read = at / last
+                yield length
 
 
-class Aedat4Recording(Aedat4File):
-    def __init__(self, path: Path, config: TopicsConfig) -> None:
-        super().__init__(path, 'EVTS')
-        if not self.streams:
-            raise InputError(f"{path} has no events. Record the camera's event stream.")
-        self.sources = choose_cameras(list(self.streams), config, in_order=True)
-
-    def calibration_items(self) -> Iterator[Item]:
-        return iter(())
-
-    def items(self, images: set[SensorName]) -> Iterator[Item]:
-        """By event time: a writer may hold a quiet camera's events back for long."""
-        cameras = [self._camera_items(side) for side in SIDES if side in self.sources.names]
-        return heapq.merge(*cameras, key=_time_of)
-
-    def _camera_items(self, side: Side) -> Iterator[Item]:
-        name = self.sources.names[side]
-        try:
-            for events in self.decoded(name, _events):
-                if events is None:
-                    yield Damage(name, 'An event packet is corrupt.')
-                else:
-                    yield Events(side, EventPacket(events, *self.streams[name].size))
-        except EOFError:
-            yield Cut('a packet runs past the end of the file')
+def events_in(data: bytes) -> np.ndarray:
+    """The file's events have the layout of ours, but count in microseconds."""
+    table, _ = _root_table(data)
+    field = table.Offset(_FIRST_FIELD)
+    if not field:
+        return np.empty(0, EVENT)
+    events = np.frombuffer(data, EVENT, table.VectorLen(field), table.Vector(field)).copy()
+    stamps = events['stamp_ns']
+    if len(events) and not 0 <= stamps.min() <= stamps.max() < LAST_STAMP_NS // 1000:
+        raise ValueError
+    stamps *= 1000
+    return events
 
 
 def frame_in(data: bytes) -> tuple[int, np.ndarray]:
@@ -153,23 +142,3 @@ def _streams(description: bytes, kind: str) -> dict[str, Stream]:
                 facts.get('source', 'events'), Stream(int(node.attrib['name']), size)
             )
     return streams
-
-
-def _events(data: bytes) -> np.ndarray:
-    """The file's events have the layout of ours, but count in microseconds."""
-    table, _ = _root_table(data)
-    field = table.Offset(_FIRST_FIELD)
-    if not field:
-        return np.empty(0, EVENT)
-    events = np.frombuffer(data, EVENT, table.VectorLen(field), table.Vector(field)).copy()
-    stamps = events['stamp_ns']
-    if len(events) and not 0 <= stamps.min() <= stamps.max() < _LAST_STAMP_US:
-        raise ValueError
-    stamps *= 1000
-    return events
-
-
-def _time_of(item: Item) -> int:
-    if isinstance(item, Events) and len(item.packet.events):
-        return int(item.packet.events['stamp_ns'][-1])
-    return 0

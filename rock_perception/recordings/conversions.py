@@ -23,10 +23,11 @@ _MODEL_ALIASES = {'': 'plumb_bob', 'fisheye': 'equidistant'}
 _RGB_CHANNELS = {
     'mono8': [0, 0, 0], 'rgb8': [0, 1, 2], 'rgba8': [0, 1, 2],
     'bgr8': [2, 1, 0], 'bgra8': [2, 1, 0],
+    'mono16': [0, 0, 0], 'rgb16': [0, 1, 2],  # libcaer_driver's frames
 }  # fmt: skip
 _GENERIC_ENCODINGS = {
     'mono8': '8UC1', 'mono16': '16UC1', 'rgb8': '8UC3', 'bgr8': '8UC3',
-    'rgba8': '8UC4', 'bgra8': '8UC4',
+    'rgba8': '8UC4', 'bgra8': '8UC4', 'rgb16': '16UC3',
 }  # fmt: skip
 
 
@@ -117,6 +118,8 @@ def rgb_of(image: Any) -> np.ndarray:
     if image.encoding not in _RGB_CHANNELS:
         raise InputError(f'Colour in the encoding {image.encoding!r} is not supported. Use rgb8.')
     pixels = np.atleast_3d(pixels_of(image))
+    if pixels.itemsize == 2:
+        pixels = (pixels >> 8).astype(np.uint8)
     return pixels if image.encoding == 'rgb8' else pixels.take(_RGB_CHANNELS[image.encoding], 2)
 
 

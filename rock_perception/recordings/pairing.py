@@ -15,6 +15,7 @@ DOUBTFUL_LAG_NS = SECOND_NS
 
 class Message(NamedTuple):
     topic: str
+    msgtype: str
     logged_ns: int
     data: bytes
 
@@ -63,7 +64,7 @@ class Pairing:
     def merge(self, lefts: Iterator[Logged], rights: Iterator[Logged]) -> Iterator[Item]:
         left, right, lag_ns = next(lefts, None), next(rights, None), 0
         while left and right:
-            left_ns, right_ns = _stamp_ns(left[1]), _stamp_ns(right[1])
+            left_ns, right_ns = middle_stamp_ns(left[1]), middle_stamp_ns(right[1])
             if left_ns is None or right_ns is None:
                 left_first = left_ns is None
             else:
@@ -86,7 +87,7 @@ class Pairing:
                 yield from (item for _, item in rest)
 
 
-def _stamp_ns(item: Item) -> int | None:
+def middle_stamp_ns(item: Item) -> int | None:
     if isinstance(item, Events) and len(events := item.packet.events):
         return int(events['stamp_ns'][len(events) // 2])
     return None

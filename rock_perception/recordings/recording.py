@@ -53,7 +53,10 @@ Item = Events | SensorInfo | SensorImage | Transforms | Damage | Cut
 
 class Recording(Protocol):
     sources: Sources
-    share_read: float  # how far `items` has come, from 0 to 1
+
+    @property
+    def share_read(self) -> float:
+        """How far `items` has come, from 0 to 1."""
 
     def calibration_items(self) -> Iterator[Item]:
         """Only CameraInfo and TF, from the start, for looking ahead."""

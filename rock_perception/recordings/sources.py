@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from rock_perception.config import TopicsConfig
 from rock_perception.errors import InputError
 from rock_perception.events.packet import SIDES
+from rock_perception.events.wire import EVENT_TYPES
 from rock_perception.geometry.rig import SensorName
 
 _USUAL_IMAGES: dict[SensorName, str] = {'color': 'color/image_raw', 'depth': 'depth/image_rect_raw'}
 _MADE_FROM_OTHERS = re.compile('aligned|registered|rock_perception')
+_TRANSPORTS = ('', '/compressedDepth', '/compressed')  # the best first
 
 
 @dataclass
@@ -53,9 +56,14 @@ def choose_cameras(names: list[str], config: TopicsConfig, in_order: bool = Fals
 
 def choose_images(sources: Sources, names: list[str], config: TopicsConfig) -> None:
     """Add the depth camera's topics. Events do not need them, so doubt is only a warning."""
+    cameras = {info_topic(name) for name in sources.names.values()}
+    plain = sorted({_plain(name) for name in names if info_topic(name) not in cameras})
     for sensor, usual in _USUAL_IMAGES.items():
-        named = [name for name in names if sensor in name and not _MADE_FROM_OTHERS.search(name)]
-        choices = [name for name in named if name.endswith(usual)] or named
+        named = [name for name in plain if sensor in name and not _MADE_FROM_OTHERS.search(name)]
+        choices = [
+            next(name + transport for transport in _TRANSPORTS if name + transport in names)
+            for name in [name for name in named if name.endswith(usual)] or named
+        ]
         if name := _configured(sensor, names, config):
             sources.names[sensor] = name
         elif len(choices) == 1:
@@ -65,6 +73,30 @@ def choose_images(sources: Sources, names: list[str], config: TopicsConfig) -> N
                 f'No {sensor} images were used, since there are several: {", ".join(choices)}. '
                 f'Set topics.{sensor} in the configuration.'
             )
+
+
+def info_topic(topic: str) -> str:
+    return _plain(topic).rpartition('/')[0] + '/camera_info'
+
+
+def no_events(path: Path, msgtypes: dict[str, str]) -> InputError:
+    """Why a bag with these topics cannot be processed, and what it is good for."""
+    needed = ' or '.join(EVENT_TYPES)
+    for topic, msgtype in msgtypes.items():
+        if msgtype.endswith(('/EventArray', '/EventPacket')):
+            return InputError(f'{topic} has the unsupported type {msgtype}. Use {needed}.')
+    if images := [topic for topic, msgtype in msgtypes.items() if msgtype.endswith('Image')]:
+        return InputError(
+            f'{path} has images ({", ".join(images)}) but no events. Event images that were '
+            "accumulated earlier have lost the events' times, which masks and depth need. "
+            '`rock-perception extract` saves them as files, and `calibrate` takes them if they '
+            "show the target. For `process`, record the drivers' event topics."
+        )
+    return InputError(f'{path} has no messages of type {needed}. It holds {", ".join(msgtypes)}.')
+
+
+def _plain(topic: str) -> str:
+    return re.sub(f'({"|".join(filter(None, _TRANSPORTS))})$', '', topic)
 
 
 def _configured(key: str, names: list[str], config: TopicsConfig) -> str | None:
