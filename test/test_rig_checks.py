@@ -20,7 +20,7 @@ from rock_perception.recordings.conversions import pixels_of, stamp_ns_of
 from rock_perception.recordings.depth_status import checks_of, depth_status_message
 from rock_perception.recordings.message_types import DIAGNOSTIC_ARRAY, IMAGE, deserialize
 from rock_perception.recordings.messages import image_message
-from rock_perception.replay import measure_clocks, process_recording
+from rock_perception.replay import process_recording
 from rock_perception.simulation.world import START_NS
 
 SECOND_NS = 1000 * MS
@@ -72,10 +72,11 @@ def test_a_depth_status_carries_the_verdict_and_the_clocks(withheld):
     assert bool(message.status[0].message) == bool(message.status[0].level) == bool(withheld)
 
 
-def event_rows(offset_ns=0, logged_late_ns=0, end_ns=END_NS):
+def event_rows(offset_ns=0, logged_late_ns=0, end_ns=END_NS, keep=None):
     for at_ns, side, packet in simulated()[1]:
         if at_ns <= end_ns:
             is_right = side == 'right'
+            packet = replace(packet, events=packet.events[keep(packet.events)]) if keep else packet
             data = encode_events(packet.earlier(-offset_ns * is_right))
             yield f'/davis/{side}/events', EVENT_ARRAY, at_ns + logged_late_ns * is_right, data
 
@@ -120,6 +121,12 @@ def test_a_sound_rig_has_no_warning_and_the_same_depth_with_the_l515(run, sound)
     assert images(out) == images(sound[1])
     assert (summary.warnings, summary.rig.withheld_ticks, summary.right_offset_ns) == ([], {}, 0)
     assert abs(summary.rig.lidar_error.disparity_px) < 0.3
+
+
+def test_events_too_sparse_for_any_check_still_give_depth(run):
+    summary, out = run(event_rows(keep=lambda events: abs(events['y'] - 64.0) < 7))
+    assert (summary.rig.alignment, summary.rig.withheld_ticks) == (None, {})
+    assert np.isfinite(pixels_of(out['left/depth'][10])).any()
 
 
 @pytest.mark.parametrize(
@@ -174,5 +181,3 @@ def test_the_clocks_of_tf_and_the_l515_are_measured_and_corrected(run):
     assert len(summary.warnings) == 2 and not summary.rig.withheld_ticks
     stamps_ms = [(stamp_ns_of(message) - START_NS) / MS for message in out['left/lidar_depth']]
     np.testing.assert_allclose(stamps_ms, range(0, 2200, 200), atol=20)
-    clocks = measure_clocks(run.bag, rig=world.rig)
-    assert (clocks.host.from_event_time(START_NS) - START_NS) / MS == pytest.approx(300, abs=15)

@@ -13,7 +13,7 @@ def why_withheld(checks: Checks) -> str:
         case None:
             return ''
         case Withheld.UNCHECKED:
-            return 'Motion has not yet shown that both cameras are in step and aligned.'
+            return 'The cameras are being checked: whether they are in step, and aligned.'
         case Withheld.CLOCKS:
             return (
                 "The cameras' clocks differ, and the motion has not yet shown by exactly how much. "

@@ -9,7 +9,7 @@ from rock_perception.events.clock_offset import ClockOffset
 class Withheld(Enum):
     """Why depth is not given."""
 
-    UNCHECKED = 'unchecked'  # the first moments, until motion has shown that the pair is sound
+    UNCHECKED = 'unchecked'  # for a moment, while the pair is being checked
     CLOCKS = 'clocks'
     UNMATCHED = 'unmatched'
     MISALIGNED = 'misaligned'

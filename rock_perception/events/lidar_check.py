@@ -3,7 +3,6 @@
 from collections import deque
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from rock_perception.events import patches
@@ -16,12 +15,15 @@ NEAR_NS = 250_000_000  # a shot disagrees only if no tick this near to it agrees
 TIMED_NEAR_NS = 150_000_000  # or this near, once the L515's clock has been measured
 SHOTS_IN_A_ROW = 3
 TOLERATED_SHARE = 0.02  # of the disparity, since a near roof's slopes and straps blur a patch
+LEAST_SEEN_SHARE = 0.7  # of a patch
+ROUGHEST_SHARE = 0.1  # of its depth, between a patch's quartiles; more is dust, or a ledge
 RECOVERY = 0.7  # of the limit
 
 
 class _Shot(NamedTuple):
     stamp_ns: int  # on the L515's clock
-    nearness: np.ndarray  # the mean of 1 / depth over each pixel's patch, at half size
+    middle_m: np.ndarray  # of each patch; NaN where the L515 does not show it well
+    front_m: np.ndarray
 
 
 class LidarCheck:
@@ -40,11 +42,7 @@ class LidarCheck:
     def add_shot(self, stamp_ns: int, depth_m: np.ndarray) -> None:
         if self._shots and stamp_ns < self._shots[-1].stamp_ns:
             self._shots.clear()
-        coarse_m = depth_m[:: patches.SCALE, :: patches.SCALE]
-        seen, square = np.isfinite(coarse_m), (patches.SIDE,) * 2
-        share = cv2.blur(seen.astype(np.float32), square)
-        total = cv2.blur(1 / np.where(seen, coarse_m, np.float32(np.inf)), square)
-        self._shots.append(_Shot(stamp_ns, total / np.where(share > 0.7, share, np.nan)))
+        self._shots.append(_Shot(stamp_ns, *_depths_of_patches(depth_m)))
 
     def add_sighting(self, sighting: Sighting) -> None:
         if sighting.rows:
@@ -69,21 +67,33 @@ class LidarCheck:
         near = sorted((i for i in apart_ns if apart_ns[i] <= near_ns), key=apart_ns.__getitem__)
         if not near:
             return
-        x, y = (self._sightings[near[0]].pair.pixels / patches.SCALE).astype(int).T
-        true_px = focal_baseline * shot.nearness[y, x]
+        true_px = focal_baseline / shot.middle_m
         stereo_px = [-self._sightings[i].pair.shifts_px[:, 0] for i in near]
-        errors_px = [e[np.isfinite(e)] for e in stereo_px - true_px]
-        if len(errors_px[0]) < patches.LEAST_PATCHES:
+        errors_px = stereo_px[0] - true_px
+        if np.isfinite(errors_px).sum() < patches.LEAST_PATCHES:
             return
-        error_px, roof_px = float(np.median(errors_px[0])), float(np.nanmedian(true_px))
+        error_px, roof_px = float(np.nanmedian(errors_px)), float(np.nanmedian(true_px))
         limit_px = max(limit_px, TOLERATED_SHARE * roof_px) * (RECOVERY if self.is_wrong else 1)
         wrong = abs(error_px) > limit_px
-        # Dust in the beam spoils some patches. A calibration spoils them all, and at every tick.
-        if wrong and not all(
-            np.mean(np.sign(error_px) * e > limit_px / 2) > 0.75 for e in errors_px if len(e)
-        ):
+        # Stereo may have seen only the mesh, or an edge, that is in front of a plain surface.
+        front_px = focal_baseline / shot.front_m
+        beyond_px = stereo_px - front_px if error_px > 0 else true_px - stereo_px
+        # A wrong match spoils some patches. A calibration spoils them all, and at every tick.
+        spoilt, compared = (beyond_px > limit_px / 2).sum(1), np.isfinite(beyond_px).sum(1)
+        if wrong and (spoilt < 0.75 * compared).any():
             return
         depth_m = focal_baseline / max(roof_px + error_px, 0.1) - focal_baseline / roof_px
         self._votes.append((wrong, LidarError(error_px, depth_m)))
         errors = sorted((error for _, error in self._votes), key=lambda e: e.disparity_px)
         self.error = errors[len(errors) // 2]
+
+
+def _depths_of_patches(depth_m: np.ndarray) -> np.ndarray:
+    """The middle is a median, since a few echoes from dust near the lens would move every mean."""
+    depths_m = np.sort(patches.patches_of(depth_m))
+    seen = np.isfinite(depths_m).sum(axis=1)
+    ranks = np.outer([0.05, 0.25, 0.5, 0.75], seen).astype(int)
+    front_m, near_m, middle_m, far_m = depths_m[np.arange(len(seen)), ranks]
+    whole = seen > LEAST_SEEN_SHARE * depths_m.shape[1]
+    even = far_m - near_m < ROUGHEST_SHARE * middle_m
+    return np.where(whole & even, [middle_m, front_m], np.nan)

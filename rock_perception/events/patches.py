@@ -71,6 +71,14 @@ def relief(depth_m: np.ndarray) -> np.ndarray:
     return _evened(total_m - share * around_m, RELIEF_FLOOR_M)
 
 
+def patches_of(image: np.ndarray) -> np.ndarray:
+    """A row of a full-size image's values for each row of `Matches`."""
+    coarse = image[::SCALE, ::SCALE].T
+    x, y = _corners(*coarse.shape).T[..., None]
+    across, down = np.divmod(np.arange(SIDE * SIDE), SIDE)
+    return coarse[x + across, y + down]
+
+
 def _evened(picture: np.ndarray, floor: float) -> np.ndarray:
     return picture / np.sqrt(cv2.blur(picture * picture, (9, 9)) + f32(floor**2))
 

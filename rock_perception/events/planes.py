@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 LEAST_SCATTER_PX = 0.3  # patches this near to their plane are never outliers
+CHANCE_PX = 6.0  # over the patches' summed certainty, this bounds a sound rig's `worst_px`
 
 
 class Plane(NamedTuple):
@@ -13,12 +14,13 @@ class Plane(NamedTuple):
     slope: float  # from left to right
     worst_px: float  # the greatest shift at any of the patches that agree
     patches: int  # how many do
+    doubt_px: float  # what `worst_px` can reach by chance, where a few edges are all there is
 
 
 @numba.njit(cache=True, nogil=True, error_model='numpy')
 def fit_plane(
     places_px: np.ndarray, shifts_px: np.ndarray, certainty: np.ndarray, patch_px: int
-) -> tuple[float, float, float, int]:
+) -> tuple[float, float, float, int, float]:
     """The fields of a `Plane`. Places count from the picture's centre."""
     x, y = places_px[:, 0], places_px[:, 1]
     # Patches that lie close together say little of a slope, which is then taken to be level.
@@ -38,4 +40,5 @@ def fit_plane(
         centre_px = (weights * shifts_px).sum() / total - slope_x * mean_x - slope_y * mean_y
         fitted_px = centre_px + slope_x * x + slope_y * y
     agree = np.abs(shifts_px - fitted_px) < 3 * LEAST_SCATTER_PX + 0.1 * abs(centre_px)
-    return centre_px, slope_x, (np.abs(fitted_px) * agree).max(), agree.sum()
+    worst_px = (np.abs(fitted_px) * agree).max()
+    return centre_px, slope_x, worst_px, agree.sum(), CHANCE_PX / certainty.sum()

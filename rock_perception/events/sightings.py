@@ -27,7 +27,6 @@ class Sighting:
     swapped: bool  # the views fit together better the other way round
     mismatched: bool  # both views are clear, and yet they have nothing in common
     motion_px: np.ndarray | None  # of the left view's centre, since the last tick
-    is_slow: bool  # the picture moves too little for its speed to be measured
 
 
 class Sighter:
@@ -60,11 +59,10 @@ class Sighter:
             and _is_clear(followed) and _is_clear(_follow(last[2], right))
         )  # fmt: skip
         motion_px = followed.motion_px(self._centre_px) if followed and quick else None
-        slow = bool(followed and not quick and _speed_px(followed) < SLOW_PX)
         if followed:
-            self._choose_channel(followed, rows, slow)
+            self._choose_channel(followed, rows)
         swapped = bool(rows and _is_swapped(pair, rows, self._rectification))
-        return Sighting(tick, pair, rows, swapped, mismatched, motion_px, slow)
+        return Sighting(tick, pair, rows, swapped, mismatched, motion_px)
 
     def _needs_wide_search(self, tick: int, clear: int, rows: Plane | None) -> bool:
         """Once at the start, and then while the pair matches much worse than the past does."""
@@ -73,12 +71,12 @@ class Sighter:
         waited = abs(tick - self._widened_tick)
         return (rows.patches < clear / 2 and waited >= RATE_HZ) if rows else waited >= RATE_HZ / 5
 
-    def _choose_channel(self, followed: Matches, rows: Plane | None, slow: bool) -> None:
+    def _choose_channel(self, followed: Matches, rows: Plane | None) -> None:
         """The slow one serves only while the quick one shows too little."""
         if self._channel == QUICK_CHANNEL:
             change = not rows and followed.found.sum() < CLEAR_PICTURE_PATCHES
         else:
-            change = not slow
+            change = _speed_px(followed) >= SLOW_PX
         if change:
             self._channel, self._last = QUICK_CHANNEL + SLOW_CHANNEL - self._channel, None
 

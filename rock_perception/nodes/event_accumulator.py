@@ -81,7 +81,7 @@ class EventAccumulatorNode(PerceptionNode):
         if self._accumulator:
             self._publish(self._accumulator.flush())
         self._forget()
-        self._monitor.sync.restart()
+        self._monitor.restart()
 
     def _forget(self) -> None:
         self._accumulator = None

@@ -78,7 +78,7 @@ class RigChecks:
             advice = f'Depth is withheld from {limit_px:g} px on, so check the mounts.'
             return Status(Level.WARN, f'{alignment_text(checks.alignment)} {advice}', values)
         if checks.alignment is None:
-            return Status(Level.OK, alignment_text(None), values)
+            return Status(Level.OK, f'Unchecked. {alignment_text(None)}', values)
         return Status(Level.OK, 'The cameras are aligned.', values)
 
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 from rock_perception.config import Config
 from rock_perception.errors import InputError
@@ -17,7 +16,6 @@ from rock_perception.events.rates import RateLog, match_rates
 from rock_perception.events.sync import APART_NS, LEAST_REFINEMENT_NS, LINEAR_NS
 from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.rig import Rig
-from rock_perception.recordings.opening import open_recording
 from rock_perception.recordings.recording import Events, Recording
 from rock_perception.replay.feeder import Feeder
 from rock_perception.replay.recorded_calibration import RecordedCalibration
@@ -25,16 +23,6 @@ from rock_perception.replay.recorded_calibration import RecordedCalibration
 LEAST_TICKS, MOST_TICKS = 2 * RATE_HZ, 10 * RATE_HZ
 MOST_REFINEMENTS = 3
 _NO_VERDICT = Withheld.UNCHECKED, Withheld.CLOCKS, Withheld.UNMATCHED
-
-
-def measure_clocks(recording: Path, config: Config | None = None, rig: Rig | None = None) -> Clocks:
-    """The clocks over a whole recording. `clocks.host.from_event_time` gives a stamp for TF."""
-    config = config or Config()
-    with open_recording(recording, config.topics) as source:
-        monitor = RigMonitor(check_opening(source, config, rig))
-        for _ in _frames(source, RecordedCalibration(source, config.frames, rig), config, monitor):
-            pass
-    return monitor.conclude().clocks
 
 
 def check_opening(recording: Recording, config: Config, rig: Rig | None) -> Checks:
@@ -45,7 +33,8 @@ def check_opening(recording: Recording, config: Config, rig: Rig | None) -> Chec
     warnings = list(recording.sources.warnings)
     watch = partial(_watch, recording, calibration, config)
     checks = watch(0)
-    if checks.withheld in _NO_VERDICT and abs(rough_ns := _offset_by_rates(recording)) > APART_NS:
+    unmatched = checks.withheld in _NO_VERDICT or not checks.alignment
+    if unmatched and abs(rough_ns := _offset_by_rates(recording)) > APART_NS:
         rival = watch(rough_ns)
         checks = checks if rival.withheld in _NO_VERDICT else rival
     for _ in range(MOST_REFINEMENTS):
