@@ -11,13 +11,25 @@
     <arg name="use_sim_time" value="true"/>
   </include>
 
+  <let name="rosbag2"
+       value="$(eval &quot;not '''$(var bag)'''.lower().endswith(('.bag', '.active', '.aedat4'))&quot;)"/>
   <!-- when_ready holds the player back until the nodes are listening. -->
-  <node unless="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
-        namespace="$(var root)/rock_perception"
-        args="ros2 bag play $(var bag) --rate $(var rate) --clock 100"/>
-  <node if="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
-        namespace="$(var root)/rock_perception"
-        args="ros2 bag play $(var bag) --rate $(var rate) --clock 100 --loop"/>
+  <group if="$(var rosbag2)">
+    <node unless="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
+          namespace="$(var root)/rock_perception"
+          args="ros2 bag play $(var bag) --rate $(var rate) --clock 100"/>
+    <node if="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
+          namespace="$(var root)/rock_perception"
+          args="ros2 bag play $(var bag) --rate $(var rate) --clock 100 --loop"/>
+  </group>
+  <group unless="$(var rosbag2)">
+    <node unless="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
+          namespace="$(var root)/rock_perception"
+          args="ros2 run rock_perception rock-perception play $(var bag) --rate $(var rate) --namespace=$(var root) --config=$(var config)"/>
+    <node if="$(var loop)" pkg="rock_perception" exec="when_ready" output="screen"
+          namespace="$(var root)/rock_perception"
+          args="ros2 run rock_perception rock-perception play $(var bag) --rate $(var rate) --namespace=$(var root) --config=$(var config) --loop"/>
+  </group>
 
   <node if="$(var rviz)" pkg="rviz2" exec="rviz2" args="-d $(var share)/config/rock_perception.rviz">
     <param name="use_sim_time" value="true"/>

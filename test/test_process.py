@@ -75,7 +75,8 @@ def test_gives_the_default_topics_at_every_tick(run):
     stamps_ns = [START_NS + tick * 10**9 // 30 for tick in range(TICKS)]
     each_tick = 'left/event_image', 'left/rock_mask', 'left/depth'
     each_tick += 'left/camera_info', 'right/camera_info'
-    assert set(out) == {*each_tick, '/tf', '/tf_static'}
+    roof = 'surface', 'drill_sites', 'drill_sites/details', 'drill_sites/markers'
+    assert set(out) == {*each_tick, *roof, '/tf', '/tf_static'}
     for topic in each_tick:
         assert [stamp_ns_of(message) for message in out[topic]] == stamps_ns
         assert {message.header.frame_id for message in out[topic]} == {RECTIFIED}
@@ -235,8 +236,15 @@ def test_the_report_stands_alone_and_keeps_names_as_text(run):
     run(rows, score=lambda bag: [Score(name='Masks', value=f'{len(read_bag(bag))} topics')])
     page = (run.out / 'report.html').read_text('utf-8')
     assert '&lt;script&gt;' in page and '<script' not in page
-    assert '3 topics' in page
+    assert '7 topics' in page
     assert page.count('src="') == page.count('src="data:image/png') >= 8
+
+
+def test_a_recording_with_no_roof_has_empty_files_and_says_why(run):
+    summary, out = run(event_rows('left'))
+    assert (summary.roof.status, out['drill_sites'][-1].poses) == ('no_calibration', [])
+    assert len((run.out / 'drill_sites.csv').read_text().splitlines()) == 1
+    assert b'element face 0' in (run.out / 'roof.ply').read_bytes()
 
 
 def test_memory_does_not_grow_with_the_recording(tmp_path):

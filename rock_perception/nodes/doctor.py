@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from rock_perception.config import Config, load_config
 from rock_perception.errors import InputError
-from rock_perception.events.wire import EVENT_ARRAY_TYPES
+from rock_perception.events.wire import EVENT_TYPES
 from rock_perception.geometry.rig_file import load_rig
 from rock_perception.inference.model import open_model
 from rock_perception.nodes.color import cv_bridge_status
@@ -20,7 +20,7 @@ Findings = Iterator[tuple[str, Status]]
 
 ROS_MODULES = (
     'rclpy', 'tf2_ros', 'message_filters', 'sensor_msgs', 'stereo_msgs', 'diagnostic_msgs',
-    'std_srvs',
+    'std_srvs', 'geometry_msgs', 'nav_msgs', 'visualization_msgs',
 )  # fmt: skip
 RIG_PACKAGES = ('dv_ros2_capture', 'realsense2_camera', 'robot_state_publisher', 'xacro')
 LAST_L515_DRIVER = (4, 54)
@@ -72,7 +72,7 @@ def _ros_status() -> Status:
 
 
 def _event_messages_status() -> Status:
-    packages = [msgtype.partition('/')[0] for msgtype in EVENT_ARRAY_TYPES]
+    packages = [msgtype.partition('/')[0] for msgtype in EVENT_TYPES]
     if found := [package for package in packages if find_spec(package)]:
         return Status(Level.OK, f'Found {" and ".join(found)}.')
     remedy = "Build the camera driver's messages in your workspace, and source it."

@@ -13,6 +13,8 @@ from rock_perception.roof.view import Sight
 
 PATCH_CELLS = 40  # a metre of roof, in the middle of the view
 REACH_DOTS = 10
+SHIFTS = np.arange(-REACH_DOTS, REACH_DOTS + 1)
+DOUBT_WEIGHT = 2.0
 LEAST_LOOKS = 2.5
 LEAST_OVERLAP = 0.15  # of the patch
 LEAST_LIKENESS = 0.2  # two unrelated patches reach about 0.1
@@ -44,19 +46,27 @@ def fit_to_map(
     shared = cv2.erode(shared, np.ones((9, 9), np.uint8))
     if shared.mean() < LEAST_OVERLAP:
         return None
+    # The picture proves a match. But it trails a ghost, which moves it when the motion turns, and
+    # the network's doubt does not.
+    by_picture = _likeness(picture, patch.picture, shared)
+    by_doubt = _likeness(cv2.sqrt(np.fmax(doubt, 0)), cv2.sqrt(patch.doubt), shared)
+    likeness = by_picture + DOUBT_WEIGHT * by_doubt
+    likely = (likeness * (1 - 0.3 * np.hypot(SHIFTS, SHIFTS[:, None]) / REACH_DOTS))[1:-1, 1:-1]
+    row, column = np.add(np.unravel_index(likely.argmax(), likely.shape), 1)
+    x = SHIFTS[column] + _summit(*likeness[row, column - 1 : column + 2])
+    y = SHIFTS[row] + _summit(*likeness[row - 1 : row + 2, column])
+    return Fit(np.array([x, y]) * DOT_M, float(by_picture.max()))
+
+
+def _likeness(new: np.ndarray, old: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """The correlation of their detail, at each of SHIFTS down and across."""
     new, old = (
         (cv2.GaussianBlur(plan, (0, 0), 1.0) - cv2.blur(plan, (11, 11))) * shared
-        for plan in (picture, patch.picture)
+        for plan in (new, old)
     )
     spectra = cv2.mulSpectrums(cv2.dft(old), cv2.dft(new), 0, conjB=True)
     sums = cv2.idft(spectra, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
-    shifts = np.arange(-REACH_DOTS, REACH_DOTS + 1)
-    likeness = sums[np.ix_(shifts, shifts)] / (cv2.norm(old) * cv2.norm(new) + 1e-9)
-    likely = (likeness * (1 - 0.3 * np.hypot(shifts, shifts[:, None]) / REACH_DOTS))[1:-1, 1:-1]
-    row, column = np.add(np.unravel_index(likely.argmax(), likely.shape), 1)
-    x = shifts[column] + _summit(*likeness[row, column - 1 : column + 2])
-    y = shifts[row] + _summit(*likeness[row - 1 : row + 2, column])
-    return Fit(np.array([x, y]) * DOT_M, float(likeness[row, column]))
+    return sums[np.ix_(SHIFTS, SHIFTS)] / (cv2.norm(old) * cv2.norm(new) + 1e-9)
 
 
 def _summit(before: float, at: float, after: float) -> float:

@@ -8,18 +8,19 @@ import numpy as np
 
 from rock_perception.config import RoofConfig
 from rock_perception.roof.holes import find_holes
-from rock_perception.roof.layers import DOT_M, DOTS
+from rock_perception.roof.layers import CELL_M, DOT_M, DOTS
 from rock_perception.roof.pattern import TOLERANCE, find_bolts, wanted_places
 from rock_perception.roof.plans import most_in_cells
 from rock_perception.roof.sites import Kind, Site
 from rock_perception.roof.survey import Survey
-from rock_perception.roof.verdicts import Verdict
+from rock_perception.roof.verdicts import UNDECIDED, Verdict
 
 APART_M = 0.15
 MOST_NEARBY = 8  # sites in open rock, within one bolt spacing
-ENOUGH, WORST = 6, 1.0
+ENOUGH, VIEW_M = 6, 2.0  # with so many so near, more come only from the best of the roof
+BEST_SHARE = 0.1
+AMPLE_M = 0.1  # more clearance is no safer
 HOLE_SIGMAS = 3.0
-HOLE_GROUND = (0, Verdict.FAINT, Verdict.TOO_FAR, Verdict.UNEVEN)
 SAME_HOLE_M = 0.015
 REMEMBERED_SITES = 1000
 
@@ -33,6 +34,31 @@ class Picked:
     gaps_m: list[np.ndarray]
 
 
+class _Choices:
+    """The cells that hold open rock, each with its risk."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._corner_m = survey.layers.corner_m
+        self._room_m = np.where(survey.verdicts == 0, survey.clearance_m, np.float32(0))
+        room_m = most_in_cells(self._room_m)
+        self._cells = np.argwhere(room_m)
+        self.risks = survey.risk[room_m > 0] / np.minimum(room_m[room_m > 0], AMPLE_M)
+        self._y_m, self._x_m = (self._corner_m[::-1] + (self._cells + 0.5) * CELL_M).T
+
+    def distances_m(self, place_m: np.ndarray) -> np.ndarray:
+        return np.hypot(self._x_m - place_m[0], self._y_m - place_m[1])
+
+    def place_m(self, index: int) -> np.ndarray:
+        """The dot of that cell that has the most room."""
+        top, left = DOTS * self._cells[index]
+        row, column = divmod(self._room_m[top : top + DOTS, left : left + DOTS].argmax(), DOTS)
+        return self._corner_m + (np.array([left + column, top + row]) + 0.5) * DOT_M
+
+    def best_within(self, reach_m: float, place_m: np.ndarray) -> np.ndarray | None:
+        near = np.flatnonzero(self.distances_m(place_m) <= reach_m - CELL_M)
+        return self.place_m(near[self.risks[near].argmin()]) if len(near) else None
+
+
 class Picker:
     def __init__(self) -> None:
         self._ids = count(1)
@@ -42,7 +68,8 @@ class Picker:
         self._known.clear()
 
     def pick(self, survey: Survey, holes: list[Site], config: RoofConfig) -> Picked:
-        places_m = self._open_rock(survey, config)
+        choices = _Choices(survey)
+        places_m = self._open_rock(choices, survey, config.bolt_spacing_m)
         sites = holes + [site_at(survey, place_m) for place_m in places_m]
         bolts_m, gaps_m = find_bolts(survey.layers), []
         reach_m = TOLERANCE * config.bolt_spacing_m
@@ -50,46 +77,37 @@ class Picker:
             near = [n for n, site in enumerate(sites) if _apart_m(site, wanted_m) <= reach_m]
             for n in near:
                 sites[n] = replace(sites[n], on_pattern=True)
-            if near or survey.verdict_at(wanted_m) in (Verdict.UNSEEN, Verdict.GLIMPSED):
+            if near or survey.verdict_at(wanted_m) in UNDECIDED:
                 continue
-            if site := nearest_open_rock(survey, wanted_m, reach_m):
-                sites.append(replace(site, on_pattern=True))
+            if (place_m := choices.best_within(reach_m, wanted_m)) is not None:
+                sites.append(replace(site_at(survey, place_m), on_pattern=True))
             else:
                 gaps_m.append(survey.on_roof(wanted_m))
         sites = sorted((self._named(site) for site in sites), key=lambda site: site.id)
         return Picked(sites, [survey.on_roof(bolt_m) for bolt_m in bolts_m], gaps_m)
 
-    def _open_rock(self, survey: Survey, config: RoofConfig) -> list[np.ndarray]:
+    def _open_rock(self, choices: _Choices, survey: Survey, spacing_m: float) -> list[np.ndarray]:
         """Earlier sites that are still good, and then the least risky of the rest."""
         places_m: list[np.ndarray] = []
-        room_m = np.where(survey.verdicts == 0, survey.clearance_m, np.float32(0))
-        cell_room_m = most_in_cells(room_m)
-        rows, columns = np.nonzero(cell_room_m)
-        risks = survey.risk[rows, columns] / np.minimum(cell_room_m[rows, columns], 0.1)
-        x_m, y_m = (axis.ravel() for axis in survey.layers.axes_m())
-        x_m, y_m, nearby = x_m[columns], y_m[rows], np.zeros(len(risks), int)
-
-        first = risks.copy()
+        risks = choices.risks.copy()
+        in_view, nearby = np.zeros((2, len(risks)), int)
+        is_choice = risks <= np.quantile(risks, BEST_SHARE) if len(risks) else risks > 0
 
         def take(place_m: np.ndarray) -> None:
             places_m.append(place_m)
-            distances_m = np.hypot(x_m - place_m[0], y_m - place_m[1])
-            nearby[distances_m < config.bolt_spacing_m] += 1
-            risks[(distances_m < APART_M) | (nearby >= MOST_NEARBY)] = np.inf
+            distances_m = choices.distances_m(place_m)
+            in_view[distances_m < VIEW_M] += 1
+            nearby[distances_m < spacing_m] += 1
+            has_enough = np.where(is_choice, nearby >= MOST_NEARBY, in_view >= ENOUGH)
+            risks[(distances_m < APART_M) | has_enough] = np.inf
 
         for site in reversed(self._known.values()):
             place_m = site.position_m[:2]
             good = site.kind == Kind.OPEN_ROCK and survey.verdict_at(place_m) == Verdict.DRILLABLE
             if good and all(_apart_m(site, other_m) > APART_M * 0.8 for other_m in places_m):
                 take(place_m)
-        limit = np.inf
-        while risks.min(initial=np.inf) < limit:
-            if len(places_m) >= ENOUGH and limit == np.inf:
-                limit = WORST * np.quantile(first, 0.1)
-                continue
-            top, left = DOTS * rows[risks.argmin()], DOTS * columns[risks.argmin()]
-            row, column = divmod(room_m[top : top + DOTS, left : left + DOTS].argmax(), DOTS)
-            take(survey.layers.corner_m + (np.array([left + column, top + row]) + 0.5) * DOT_M)
+        while np.isfinite(risks).any():
+            take(choices.place_m(int(risks.argmin())))
         return places_m
 
     def _named(self, site: Site) -> Site:
@@ -121,18 +139,16 @@ def site_at(survey: Survey, place_m: np.ndarray) -> Site:
     )
 
 
-def nearest_open_rock(survey: Survey, place_m: np.ndarray, reach_m: float = np.inf) -> Site | None:
+def nearest_open_rock(survey: Survey, place_m: np.ndarray) -> Site | None:
     distances_m = np.hypot(*(survey.drillable_m - place_m).T)
-    if not (distances_m <= reach_m).any():
+    if not len(distances_m):
         return None
     return site_at(survey, survey.drillable_m[distances_m.argmin()])
 
 
 def hole_sites(survey: Survey, config: RoofConfig) -> list[Site]:
-    """None under mesh, where a wire may cross a hole unseen."""
     sites: list[Site] = []
-    allowed = np.isin(survey.ground, HOLE_GROUND)
-    for hole in find_holes(survey.layers, allowed & ~survey.meshed):
+    for hole in find_holes(survey.layers, survey.hole_ground):
         clearance_m = hole.radius_m - config.bit_diameter_m / 2
         sigma_m = float(np.hypot(hole.sigma_m, survey.pose_sigma_m))
         repeated = any(_apart_m(site, hole.centre_m) < 2 * hole.radius_m for site in sites)

@@ -7,19 +7,11 @@ import numpy as np
 
 from rock_perception.classes import SURFACE_COLORS, Surface
 from rock_perception.roof.layers import DOT_M, Layers
-from rock_perception.roof.verdicts import Verdict
+from rock_perception.roof.verdicts import UNDECIDED, Verdict
 
 TALLEST_FACE_M = 0.15  # a greater drop is the edge of something that hangs, and has no face
 LEAST_SHARE = 0.25  # of a cell, for what is not rock to give it its class
 FREE, BLOCKED, UNKNOWN = 0, 100, -1
-UNDECIDED = (
-    Verdict.UNSEEN,
-    Verdict.STALE,
-    Verdict.GLIMPSED,
-    Verdict.ONE_WAY,
-    Verdict.FAINT,
-    Verdict.TOO_FAR,
-)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,11 +18,13 @@ from rock_perception.roof.seats import Seats
 from rock_perception.roof.verdicts import Verdict
 from rock_perception.roof.wires import distance_to_wires_m, find_lattice
 
-LEAST_VIEWS = 8
-LEAST_SWAY_PX = 1.5  # across the motion, since an edge along it makes no events
+LEAST_VIEWS = 7
+LEAST_SWAY_PX = 1.0  # across the motion, since an edge along it makes no events
 GREATEST_RUN = 0.75  # of a sightline for each metre of rise: 37 degrees
-BORDER_M = 0.1  # the networks are least sure where their picture ends
-LEAST_DETAIL_EVENTS = 0.04  # with less, depth is carried in from whatever is near
+GREATEST_HOLE_RUN = 1.0
+ASIDE_SIGMAS = 0.5
+BORDER_M = 0.05  # the networks are least sure where their picture ends
+LEAST_DETAIL_EVENTS = 0.03  # with less, depth is carried in from whatever is near
 GREATEST_STEP_M = 0.03
 MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more
 SHARP_PIXEL_M = 0.006
@@ -30,7 +32,7 @@ UNFUSED_SHARE = 0.4  # of that doubt, which is all that one view may have
 MOST_DOUBT_IN_OPENING = 0.2
 MOST_MESH_SHARE = 0.012  # of the pixels within a quarter of a metre
 SURE_MESH_SHARE, MESH_REACH_M = 0.08, 0.6  # a sheet goes on where the network loses it
-MOST_CABLE_SHARE = 0.06
+MOST_CABLE_SHARE = 0.15
 POSE_SIGMAS = 3.0
 SOLID = [Surface.STRAP, Surface.PLATE, Surface.CABLE, Surface.OTHER]
 
@@ -41,8 +43,7 @@ class Survey:
     seats: Seats
     now_ns: int
     pose_sigma_m: float
-    ground: np.ndarray  # a Verdict for each cell, from all but what the bit itself would touch
-    meshed: np.ndarray  # for each cell, whether wires may cross it
+    hole_ground: np.ndarray  # for each cell, whether a hole there may be drilled
     risk: np.ndarray  # for each cell; it only ranks them
     verdicts: np.ndarray  # for each dot
     clearance_m: np.ndarray  # for each dot, from the side of the bit
@@ -74,24 +75,22 @@ def survey(
     seats, margin_m = Seats.of(layers, config.plate_size_m), POSE_SIGMAS * pose_sigma_m
     seen = (layers.views > 0) & (most_in_cells((layers.looks == 0).view(np.uint8)) == 0)
     bare = seen & (layers.classes[..., SOLID].sum(axis=-1) < 0.3)
-    ground = _first_of(
-        _poorly_seen(layers, seen, config, now_ns, fused)
-        | _no_seat(seats, config)
-        | {Verdict.CABLE: _under_cable(layers, config, margin_m)}
-        | {Verdict.FAINT: _faint(layers, bare)}
+    lattice, rock = find_lattice(layers.picture, as_dots(bare)), as_dots(bare)
+    meshed, run = lattice.is_mesh | _shows_mesh(layers, bare), _run(layers)
+    bit_m, inside_m = (
+        config.bit_diameter_m / 2,
+        distance_to(~seen) * CELL_M - config.plate_size_m / 2,
     )
 
-    pixel_m = mean_around(layers.sightline[..., 2], seen, 5)
-    most_doubt = MOST_DOUBT * SHARP_PIXEL_M / np.maximum(pixel_m, SHARP_PIXEL_M)
-    rock = as_dots(bare)
-    lattice = find_lattice(layers.picture, rock)
-    mesh_share = mean_around(layers.classes[..., Surface.MESH], bare, 21)
-    meshed = lattice.is_mesh | (mesh_share > MOST_MESH_SHARE)
-    meshed |= (
-        cv2.distanceTransform((mesh_share < SURE_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3)
-        < MESH_REACH_M / CELL_M
-    )
-    bit_m = config.bit_diameter_m / 2
+    rules = _poorly_seen(layers, seen, config, now_ns, fused) | _no_seat(seats, config)
+    # A hole vouches for itself by its shape. But under mesh a wire may cross it unseen.
+    no_hole = meshed | (inside_m < 0) | (run > GREATEST_HOLE_RUN)
+    no_hole |= _under_cable(layers, bit_m + config.wire_clearance_m + margin_m, config)
+    no_hole |= np.any([rule for why, rule in rules.items() if why is not Verdict.UNEVEN], axis=0)
+    rules[Verdict.GLIMPSED] |= (inside_m < BORDER_M) | (run > GREATEST_RUN)
+    rules[Verdict.CABLE] = _under_cable(layers, bit_m + config.clearance_m + margin_m, config)
+    rules[Verdict.FAINT] = bare & _faint(layers, bare)
+
     if lattice.is_mesh and fused:
         doubtful = layers.doubt > MOST_DOUBT_IN_OPENING
         wires_m = np.minimum(
@@ -99,23 +98,27 @@ def survey(
         )
         solid_m = DOT_M * distance_to(~rock) - bit_m
         clearance_m = np.minimum(wires_m - bit_m, solid_m)
-        on_wire = wires_m < bit_m + config.wire_clearance_m + margin_m
+        aside_m = as_dots(ASIDE_SIGMAS * seats.sigma_m * run)  # a wrong height moves the wires
+        on_wire = wires_m < bit_m + config.wire_clearance_m + margin_m + aside_m
     else:
-        doubtful = layers.doubt > as_dots(most_doubt * (1 if fused else UNFUSED_SHARE))
+        pixel_m = np.maximum(mean_around(layers.sightline[..., 2], seen, 5), SHARP_PIXEL_M)
+        most_doubt = MOST_DOUBT * (1 if fused else UNFUSED_SHARE) * SHARP_PIXEL_M / pixel_m
+        doubtful = layers.doubt > as_dots(most_doubt)
         clearance_m = solid_m = DOT_M * distance_to(doubtful | ~rock) - bit_m
         on_wire = as_dots(meshed)
-    bit = _first_of(
-        {
-            Verdict.NOT_ROCK: doubtful | ~rock,
-            Verdict.MESH: on_wire,
-            Verdict.TOO_CLOSE: solid_m < config.clearance_m + margin_m,
-        }
-    )
-    ground_dots = as_dots(ground)
-    verdicts = np.where((ground_dots > 0) & ((ground_dots < bit) | (bit == 0)), ground_dots, bit)
+    too_close = solid_m < config.clearance_m + margin_m
+    bit = {Verdict.NOT_ROCK: doubtful | ~rock, Verdict.MESH: on_wire, Verdict.TOO_CLOSE: too_close}
+    ground = as_dots(_first_of(rules))
+    verdicts = np.where(ground > 0, ground, _first_of(bit))
     nearby_doubt = mean_around(most_in_cells(layers.doubt), seen, 13)
-    risk = np.sqrt(nearby_doubt) * seats.sigma_m * (1 + _run(layers)) * (1 + seats.step_m / 0.01)
-    return Survey(layers, seats, now_ns, pose_sigma_m, ground, meshed, risk, verdicts, clearance_m)
+    risk = np.sqrt(nearby_doubt) * seats.sigma_m * (1 + run) * (1 + seats.step_m / 0.01)
+    return Survey(layers, seats, now_ns, pose_sigma_m, ~no_hole, risk, verdicts, clearance_m)
+
+
+def _shows_mesh(layers: Layers, bare: np.ndarray) -> np.ndarray:
+    share = mean_around(layers.classes[..., Surface.MESH], bare, 21)
+    from_sheet = cv2.distanceTransform((share < SURE_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3)
+    return (share > MOST_MESH_SHARE) | (from_sheet < MESH_REACH_M / CELL_M)
 
 
 def _first_of(rules: dict[Verdict, np.ndarray]) -> np.ndarray:
@@ -137,12 +140,11 @@ def _poorly_seen(
     least_variance_px2 = (uu + vv) / 2 - np.hypot((uu - vv) / 2, uv)
     plate = config.plate_size_m / 2 / CELL_M
     few_looks = -most_in_cells(-layers.looks) < (LEAST_VIEWS if fused else 1)
-    at_border = distance_to(~seen) * CELL_M < config.plate_size_m / 2 + BORDER_M
     return {
         Verdict.UNSEEN: ~seen,
         Verdict.STALE: abs(now_ns - layers.seen_ns) > config.max_age_s * 1e9,
         Verdict.CHANGING: most_within(layers.conflicts, plate) > 1,
-        Verdict.GLIMPSED: few_looks | at_border | (_run(layers) > GREATEST_RUN),
+        Verdict.GLIMPSED: few_looks,
         Verdict.ONE_WAY: fused & (least_variance_px2 < LEAST_SWAY_PX**2),
     }
 
@@ -162,10 +164,9 @@ def _no_seat(seats: Seats, config: RoofConfig) -> dict[Verdict, np.ndarray]:
     }
 
 
-def _under_cable(layers: Layers, config: RoofConfig, margin_m: float) -> np.ndarray:
+def _under_cable(layers: Layers, reach_m: float, config: RoofConfig) -> np.ndarray:
     """A thin cable takes the roof's depth, so it is mapped farther along the sightline."""
     cables = layers.classes[..., Surface.CABLE] + layers.classes[..., Surface.OTHER]
-    reach_m = config.bit_diameter_m / 2 + config.clearance_m + margin_m
     cables = most_within((cables > MOST_CABLE_SHARE).view(np.uint8), reach_m / CELL_M)
     places = np.dstack(np.indices(cables.shape, np.float32)[::-1])
     shift, under = layers.sightline[..., :2] * np.float32(1 / CELL_M), cables.copy()

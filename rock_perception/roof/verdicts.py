@@ -27,6 +27,10 @@ class Verdict(IntEnum):
         return _REASONS[self]
 
 
+UNDECIDED = (
+    Verdict.UNSEEN, Verdict.STALE, Verdict.GLIMPSED, Verdict.ONE_WAY, Verdict.FAINT,
+    Verdict.TOO_FAR,
+)  # fmt: skip
 _REASONS = {
     Verdict.DRILLABLE: 'The bit would meet only rock.',
     Verdict.KEPT_OUT: 'The plate would reach into a keep-out zone.',

@@ -36,11 +36,7 @@ def without_zones(survey: Survey, zones_m: Sequence[np.ndarray], plate_size_m: f
         return survey
     reach_m = plate_size_m / 2 + POSE_SIGMAS * survey.pose_sigma_m
     inside, kept_out = _kept_out(survey.layers, zones_m, reach_m), np.uint8(Verdict.KEPT_OUT)
-    return replace(
-        survey,
-        ground=np.where(inside, kept_out, survey.ground),
-        verdicts=np.where(as_dots(inside), kept_out, survey.verdicts),
-    )
+    return replace(survey, verdicts=np.where(as_dots(inside), kept_out, survey.verdicts))
 
 
 def _kept_out(layers: Layers, zones_m: Sequence[np.ndarray], reach_m: float) -> np.ndarray:

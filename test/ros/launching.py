@@ -12,7 +12,7 @@ from rock_perception.nodes.programs import NODES
 
 ROOT = HERE.parents[1]
 PROGRAMS = {
-    'rock_perception': [*NODES, 'when_ready'],
+    'rock_perception': [*NODES, 'when_ready', 'example_planner'],
     'dv_ros2_capture': ['capture_node', 'dv_ros2_capture_node'],
     'realsense2_camera': ['realsense2_camera_node'],
     'robot_state_publisher': ['robot_state_publisher'],

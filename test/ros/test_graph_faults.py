@@ -164,7 +164,7 @@ def test_malformed_messages_are_counted_and_survived(rig):
     good = [drivers.roof.events('left', 0), *drivers.roof.shot('depth', 0)]
     stack = deserialize(image_message(np.zeros((4, 4, 2), np.int8), now_ns(drivers), ''), IMAGE)
     stack_topic = '/rock_perception/left/event_stack'
-    graph.connect([(stack_topic, IMAGE)], {stack_topic: 2})
+    graph.connect([(stack_topic, IMAGE)], {stack_topic: 3})
     for topic, msgtype, at_ns, data in good:
         graph.send(
             (topic, msgtype, at_ns, data[:-20]), (topic, msgtype, at_ns, data[:4] + b'\xff' * 60)

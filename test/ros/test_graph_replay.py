@@ -1,4 +1,4 @@
-"""The five nodes on a recording give what `process` gives, pass after pass."""
+"""The nodes on a recording give what `process` gives, pass after pass."""
 
 import signal
 
@@ -20,7 +20,9 @@ from rock_perception.replay import process_recording
 TOPICS = [
     t for t in TOPIC_TYPES if t.startswith(('left/', 'right/')) or t in ('disparity', 'points')
 ]
-NEED_A_CHECKED_RIG = 'right/event_stack', 'left/depth', 'left/depth_sigma', 'disparity', 'points'
+NEED_A_CHECKED_RIG = 'right/event_stack', 'left/depth_sigma'
+# The live graph's memory of depth starts later, since it has to wait for its first check.
+REMEMBERED, SETTLING_NS = ('left/depth', 'disparity', 'points'), 500_000_000
 REHEARSAL_PACKET = 10**5  # long after the recording's time
 LOST_AT_TWO_JUMPS = 4  # a frame that is still unpaired when time goes back is dropped
 
@@ -99,7 +101,12 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
         for live in lives:
             offline = by_stamp[stamp_ns_of(live)]
             assert live.header.frame_id == offline.header.frame_id
-            if not (stamp_ns_of(live) in unchecked_ns and topic in NEED_A_CHECKED_RIG):
+            if topic in REMEMBERED:
+                if stamp_ns_of(live) > max(unchecked_ns) + SETTLING_NS:
+                    np.testing.assert_allclose(
+                        numbers(live), numbers(offline), 0.01, 1e-3, True, topic
+                    )
+            elif not (stamp_ns_of(live) in unchecked_ns and topic in NEED_A_CHECKED_RIG):
                 np.testing.assert_allclose(numbers(live), numbers(offline), 1e-5, 1e-6, True, topic)
     assert np.nanmedian(numbers(graph.received['left/depth'][-1])) == pytest.approx(RANGE_M, 0.1)
     lidar_m = numbers(graph.received['left/lidar_depth'][-1])
@@ -107,5 +114,5 @@ def test_every_pass_matches_process_with_and_without_a_clock(graph, tmp_path):
     links = [link_of(t) for message in graph.received['/tf_static'] for t in message.transforms]
     assert {link.parent for link in links if 'rect' in link.child} == {LEFT}
     assert graph.status('stereo_disparity: pairing', OK)['time_jumps'] == '3'
-    graph.wait_for(lambda: graph.probe.count_subscribers('/tf') <= 1)  # the clocks' survey alone
+    graph.wait_for(lambda: graph.probe.count_subscribers('/tf') <= 2)  # the map, and the clocks
     assert graph.stop(*NODES, number=signal.SIGTERM) == [0] * len(NODES)  # idle by now

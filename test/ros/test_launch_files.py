@@ -59,7 +59,7 @@ def test_just_the_inputs_are_recorded_and_all_are_in_the_namespace(rig):
     subscribed = {topic for node in NODES for topic in names(rig, 'subscriber', node)}
     inputs = {topic for topic in subscribed if not topic.startswith(OURS)}
     assert inputs == {f'/boom{t}' for row in manual('Inputs') for t in expanded(row[0])} - {
-        '/boom/tf', '/boom/tf_static',
+        '/boom/tf', '/boom/tf_static', '/boom/rock_perception/keep_out',
     }  # fmt: skip
     arguments = started(rig, 'ros2')[0]['arguments']
     assert arguments[:4] == ['bag', 'record', '--output', str(rig.folder / 'my bag')]
@@ -125,7 +125,7 @@ def test_rviz_shows_every_output_that_it_can(rig):
         topic: kind.split('/')[-1]
         for topic, kind in published.items()
         if not topic.endswith(('camera_info', 'event_stack', 'disparity', 'depth_status'))
-    }
+    } | {f'{OURS}/drillable': 'Map'}
     assert shown == showable
     assert view['Global Options']['Fixed Frame'] == Config().frames.rig
 
@@ -206,6 +206,18 @@ def test_equal_or_missing_serials_are_refused(graph, serials, said):
     assert launch(graph, 'rig.launch.xml', False, calibration=RIG_FILE, **serials).wait() != 0
     assert said in graph.log('launch')
     assert not list(graph.folder.glob('*.json'))
+
+
+def test_other_kinds_of_recording_go_through_our_own_player(graph):
+    launch(graph, 'replay.launch.xml', bag='old.BAG', rviz='false')
+    (player,) = started(graph, 'ros2')
+    assert player['arguments'][:5] == [
+        'run',
+        'rock_perception',
+        'rock-perception',
+        'play',
+        'old.BAG',
+    ]
 
 
 def test_a_replay_starts_when_the_nodes_are_ready(graph):
