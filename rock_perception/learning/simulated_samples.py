@@ -35,7 +35,7 @@ SIGNAL_SPANS_NS = (100_000_000, 250_000_000)
 
 
 class SimulatedScenes:
-    """Scene n is `random_scenario(n)`, or now and then a room, as the network for this task sees it."""
+    """Scene n is `random_scenario(n)`, or now and then a room, as this task sees it."""
 
     def __init__(self, folder: Path, task: str, photos: Photos) -> None:
         self.folder, self.task, self.photos = folder, task, photos
