@@ -34,6 +34,7 @@ class WindowHealth:
     hot_pixels: int
     flicker: float  # from 0 for steady light to 1 when the whole picture pulses as one
     live: bool  # it was still sending at the end of the window
+    burst: bool = False  # much of the sensor fired in one instant, as at a frame's exposure
 
 
 class EventFilter:
@@ -69,7 +70,7 @@ class EventFilter:
         # What most of the picture does at once is the lamp, or an exposure, and not the roof.
         # Silent pixels stay silent: they may be under mud.
         change -= np.median(change[:, ::7, ::7], axis=(1, 2), keepdims=True) * (change != 0)
-        counted = int(pulses.sum())
+        counted, instants = int(pulses.sum()), pulses.sum(axis=0)
         health = WindowHealth(
             events=len(events),
             outside=len(events) - counted,
@@ -77,6 +78,7 @@ class EventFilter:
             hot_pixels=hot_pixels,
             flicker=flicker,
             live=bool(pulses[..., -(RAMP_NS // PULSE_BIN_NS) :].any()),
+            burst=bool(instants.max() > max(change[0].size / 4, 8 * instants.mean())),
         )
         return change, health
 
