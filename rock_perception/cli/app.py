@@ -12,7 +12,10 @@ from rock_perception.cli.demo import demo
 from rock_perception.cli.doctor import doctor
 from rock_perception.cli.evaluate import evaluate
 from rock_perception.cli.export import export
+from rock_perception.cli.extract import extract
+from rock_perception.cli.info import info
 from rock_perception.cli.label import label
+from rock_perception.cli.play import play
 from rock_perception.cli.process import process
 from rock_perception.cli.simulate import simulate
 from rock_perception.cli.target import target
@@ -21,7 +24,7 @@ from rock_perception.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    process, demo, doctor, target, calibrate, export,
+    process, info, play, extract, demo, doctor, target, calibrate, export,
     simulate, dataset, label, train, adapt, evaluate,
 ):  # fmt: skip
     app.command()(command)
