@@ -78,7 +78,7 @@ class EventFilter:
             hot_pixels=hot_pixels,
             flicker=flicker,
             live=bool(pulses[..., -(RAMP_NS // PULSE_BIN_NS) :].any()),
-            burst=bool(instants.max() > max(change[0].size / 4, 8 * instants.mean())),
+            burst=bool(instants.max() > max(change[0].size / 4, 8 * np.median(instants))),
         )
         return change, health
 
