@@ -44,3 +44,5 @@ def main() -> None:
         app(prog_name='rock-perception')
     except (InputError, OSError) as error:
         sys.exit(f'Error: {error}')
+    except MemoryError:
+        sys.exit('Error: There is not enough memory. Close other programs, or use smaller input.')
