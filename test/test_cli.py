@@ -136,6 +136,11 @@ def test_info_lists_the_topics_of_a_bag_that_it_cannot_use(command, capsys):
     assert '/cam1\ufffd[2J' in capsys.readouterr().out
 
 
+def test_info_fails_where_every_packet_is_corrupt(command):
+    write_mcap(Path('a.mcap'), [(*row[:3], b'junk') for row in event_rows('left')])
+    assert 'no usable events. 30 of the messages' in command('info a.mcap')
+
+
 def test_info_on_a_real_libcaer_bag(command, capsys):
     Path('real').symlink_to(real_data('bags/libcaer_davis346'))
     assert command('info real') == 0

@@ -42,6 +42,8 @@ from small_recordings import (
 
 from rock_perception.config import TopicsConfig
 from rock_perception.errors import InputError
+from rock_perception.events.packet import EventPacket
+from rock_perception.events.wire import encode_events
 from rock_perception.recordings.compressed_images import IMAGE_TYPES, decode_image
 from rock_perception.recordings.conversions import depth_m_of, rgb_of, stamp_ns_of
 from rock_perception.recordings.message_types import IMAGE, TYPESTORE, serialize
@@ -126,7 +128,8 @@ def test_every_kind_of_bag_gives_the_same_messages(kind, tmp_path):
     assert events_of(items, 'left') == events_of(items, 'right') == expected_events()
     others = [item for item in items if not isinstance(item, Events)]
     assert [serialize(item.message) for item in others] == [r[3] for r in calibration_rows()]
-    assert sources.warnings == []
+    may_be_cut = kind in ('empty metadata', 'split sqlite3')
+    assert ['may have been cut off' in said for said in sources.warnings] == [True] * may_be_cut
 
 
 def test_every_driver_gives_the_same_results(tmp_path):
@@ -157,11 +160,14 @@ def test_names_from_ros_1_lose_or_gain_their_slash(tmp_path):
 @pytest.mark.parametrize(
     'kind', ['mcap', 'sqlite3', 'ros1', 'split', 'mcap without message indexes']
 )
-def test_a_span_has_its_own_events_and_every_static_transform(kind, tmp_path):
-    rows = in_order([*stereo_rows(), tf_row(('rig_link', LEFT, shifted()), at_ns=1)])
+def test_a_span_has_its_own_events_and_what_was_latched_before_it(kind, tmp_path):
+    rows = in_order(
+        [*stereo_rows(), tf_row(('rig_link', LEFT, shifted()), at_ns=1), info_row('/davis/left')]
+    )
     _, items = read(BAGS[kind](tmp_path / 'bag', rows), Selection(0.1, 0.05))
     assert events_of(items, 'left') == events_of(items, 'right') == expected_events()[4000:6000]
     assert [item.static for item in items if isinstance(item, Transforms)] == [True]
+    assert [item.sensor for item in items if isinstance(item, SensorInfo)] == ['left']
 
 
 def test_a_span_of_an_aedat4_is_cut_by_the_events_stamps(tmp_path):
@@ -324,6 +330,14 @@ def test_names_an_unsupported_event_type(tmp_path):
     rows = event_rows('left', msgtype='other_msgs/msg/EventArray')
     with pytest.raises(InputError, match='unsupported type other_msgs/msg/EventArray'):
         read(write_mcap(tmp_path / 'a.mcap', rows))
+
+
+@pytest.mark.parametrize('size', [(2049, 1), (0, 0)])
+def test_a_sensor_beyond_the_limit_is_refused_on_opening(size, tmp_path):
+    data = encode_events(EventPacket(next(packets()).events, *size))
+    path = write_bag(tmp_path / 'bag', [(*row[:3], data) for row in event_rows('left')])
+    with pytest.raises(InputError, match='1 to 2048'), open_recording(path, TopicsConfig()):
+        pytest.fail('It was opened.')
 
 
 def test_a_real_libcaer_bag_gives_its_known_events():

@@ -25,7 +25,10 @@ def process(
         Path, typer.Option(help='A new folder for the results; of several, each gets one inside.')
     ],
     calibration: Annotated[
-        Path | None, typer.Option(help="A rig file. It wins over the recording's calibration.")
+        Path | None,
+        typer.Option(
+            help="A rig file, or Kalibr's, DV's, ROS's or OpenCV's. It wins over the bag's."
+        ),
     ] = None,
     config: ConfigOption = None,
     topics: Annotated[
@@ -37,7 +40,7 @@ def process(
     right: RightOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Turn a recording into rock masks, roof depth and a report."""
+    """Turn a recording into rock masks, roof depth, drill sites and a report."""
     from rock_perception.config import load_config
     from rock_perception.geometry.rig_file import load_rig
     from rock_perception.recordings.selection import Selection
@@ -59,6 +62,8 @@ def process(
 
 def _process_each(recordings: list[Path], out: Path, options: dict[str, Any]) -> None:
     """One bad recording does not cost the results of the others."""
+    if [recording.suffix.lower() for recording in recordings] == ['.aedat4'] * 2:
+        typer.echo('Note: these are two recordings. For one stereo pair, use --right.', err=True)
     failed = []
     for name, recording in _folder_names(recordings).items():
         typer.echo(f'{typer.format_filename(recording)}:')
@@ -98,5 +103,6 @@ def _process_one(recording: Path, out: Path, options: dict[str, Any]) -> None:
     typer.echo(
         f'{summary.ticks} results, {summary.depth_ticks} with depth, from '
         f'{summary.duration_s:.1f} s of events in {summary.processing_s:.1f} s.\n'
+        f'{summary.roof.sites} drill sites, in {summary.roof.frame}. {summary.roof.reason}\n'
         f'Report: {typer.format_filename(out / "report.html")}'
     )

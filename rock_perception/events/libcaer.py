@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 from rock_perception.errors import InputError
-from rock_perception.events.packet import LAST_STAMP_NS, empty_events
+from rock_perception.events.packet import LAST_STAMP_NS, UnsupportedCamera, empty_events
 
 _PLAIN_EVENT = np.dtype([('address', '<u4'), ('time_us', '<i4')])
 _WRAP_US = 2**31  # where the plain encoding's time starts again
@@ -13,14 +13,10 @@ _TIME_HIGH, _TIME_LOW, _COLUMN, _EVENT, _FIRST_ROW, _EIGHT_ROWS = range(6)
 _NOWHERE = 0xFFFF  # off every sensor, so an event that precedes its address is counted and dropped
 
 
-class UnsupportedEncoding(InputError):
-    """The events are another kind of camera's."""
-
-
 def decode_libcaer(encoding: str, payload: np.ndarray, base_ns: int) -> np.ndarray:
     """An array of EVENT, from the bytes of an EventPacket and its `time_base`."""
     if encoding not in _DECODERS:
-        raise UnsupportedEncoding(
+        raise UnsupportedCamera(
             f"The events have the encoding {encoding[:20]!r}, which is not a DAVIS camera's. "
             f'Only {" and ".join(_DECODERS)} are supported.'
         )

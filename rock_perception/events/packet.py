@@ -16,6 +16,10 @@ MAX_PACKET_EVENTS = 16_000_000  # over a second of a DAVIS346 at its peak rate
 LAST_STAMP_NS = 2**31 * 10**9  # ROS time ends here
 
 
+class UnsupportedCamera(InputError):
+    """Not just one packet is unusable, but all that this camera sends."""
+
+
 @dataclass(frozen=True)
 class EventPacket:
     """Some of one camera's events, roughly in time order. Coordinates are not yet checked."""
@@ -34,7 +38,7 @@ class EventPacket:
 
 def check_sensor_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_SENSOR_SIDE_PX and 0 < height <= MAX_SENSOR_SIDE_PX):
-        raise InputError(
+        raise UnsupportedCamera(
             f'The events claim a sensor of {width}x{height} pixels, but each side must be 1 to '
             f'{MAX_SENSOR_SIDE_PX}. Check that the driver fills in the width and height.'
         )

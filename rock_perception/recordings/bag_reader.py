@@ -1,15 +1,13 @@
 """A bag as a recording. Message definitions in the bag are not needed."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from rock_perception.config import TopicsConfig
 from rock_perception.errors import InputError
-from rock_perception.events.libcaer import UnsupportedEncoding
-from rock_perception.events.packet import SIDES, Side
+from rock_perception.events.packet import SIDES, Side, UnsupportedCamera
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.events.wire import EVENT_TYPES
 from rock_perception.geometry.rig import SensorName
@@ -40,7 +38,7 @@ from rock_perception.recordings.sources import choose_cameras, choose_images, in
 Decoders = dict[str, Callable[[bytes, str], Item]]  # by topic; they take the bytes and their type
 
 _TYPES = (*EVENT_TYPES, *IMAGE_TYPES, CAMERA_INFO, TF_MESSAGE)
-_TRIED_PACKETS = 5  # corruption may garble an encoding's name, but not so many times
+_TRIED_PACKETS = 5  # corruption may garble a size or an encoding, but not so many times
 
 
 class BagRecording:
@@ -51,8 +49,8 @@ class BagRecording:
         self.sources = choose_cameras(cameras, config)
         choose_images(self.sources, self._topics(*IMAGE_TYPES), config)
         self.sources.warnings += bag.warnings
-        for side in self.sources.names.keys() & SIDES:
-            self._check_encoding(self.sources.names[side])
+        for side in sorted(self.sources.names.keys() & SIDES):
+            self._check_camera(self.sources.names[side])
         first = next(self._messages([self.sources.names['left']], ALL_TIME), None)
         first_ns = first.logged_ns if first else bag.first_ns
         self._span_ns = selection.span_ns(first_ns)
@@ -65,9 +63,7 @@ class BagRecording:
 
     def items(self, images: set[SensorName]) -> Iterator[Item]:
         decoders, names = self._calibration_decoders(), self.sources.names
-        static = [topic for topic in decoders if topic.endswith(TF_STATIC_TOPIC)]
-        for message in self._messages(static, range(self._span_ns.start)):
-            yield _decoded(message, decoders)
+        yield from self._latched_before_start(decoders)
         decoders |= {names[side]: partial(_events, side) for side in SIDES if side in names}
         decoders |= {names[sensor]: partial(_image, sensor) for sensor in images & set(names)}
         self.share_read, right = 0.0, names.get('right', '')
@@ -96,15 +92,16 @@ class BagRecording:
     def _connections(self, topics: Collection[str]) -> list[Connection]:
         return [c for c in self._bag.connections if c.topic in topics and c.msgtype in _TYPES]
 
-    def _check_encoding(self, topic: str) -> None:
+    def _check_camera(self, topic: str) -> None:
         refusal = None
         for message in islice(self._messages([topic], ALL_TIME), _TRIED_PACKETS):
-            with suppress(InputError):
-                try:
-                    decode_event_message(message.data, message.msgtype)
-                    return
-                except UnsupportedEncoding as error:
-                    refusal = InputError(f'{topic}: {error}')
+            try:
+                decode_event_message(message.data, message.msgtype)
+                return
+            except UnsupportedCamera as error:
+                refusal = InputError(f'{topic}: {error}')
+            except InputError:
+                continue
         if refusal:
             raise refusal
 
@@ -119,6 +116,13 @@ class BagRecording:
             if topic in self._topics(CAMERA_INFO) and list(siblings.values()).count(topic) == 1:
                 decoders[topic] = partial(_info, sensor)
         return decoders
+
+    def _latched_before_start(self, decoders: Decoders) -> Iterator[Item]:
+        """Static TF and CameraInfo may have been sent only once."""
+        for topic in sorted(topic for topic in decoders if not topic.endswith(TF_TOPIC)):
+            count = None if topic.endswith(TF_STATIC_TOPIC) else 1
+            for message in islice(self._messages([topic], range(self._span_ns.start)), count):
+                yield _decoded(message, decoders)
 
     def _messages(self, topics: Collection[str], span_ns: range) -> Iterator[Message]:
         for connection, logged_ns, data in self._bag.messages(self._connections(topics), span_ns):

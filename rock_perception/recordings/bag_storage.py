@@ -143,6 +143,13 @@ class Bag:
         if not known and any(map(_are_apart, pairwise(self.parts))):
             raise several_recordings(folder, [path.name for path in paths])
         self.warnings += [f'Only a part of the bag was read: {cause}.' for cause in lost]
+        last = self.parts[-1]
+        if not known and last.path.suffix == '.db3' and not last.contents.is_cut:
+            # SQLite looks whole after any of its transactions.
+            self.warnings.append(
+                'The bag has no usable metadata.yaml, so it may have been cut off, as by a power '
+                'failure. All that it holds was read.'
+            )
 
 
 def _missing_numbers(folder: Path, paths: list[Path]) -> list[str]:

@@ -63,7 +63,7 @@ def describe_recording(
     """It reads every event."""
     calibration, names = RecordedCalibration(recording, config.frames, rig), recording.sources.names
     tallies: dict[SensorName, _Tally] = {side: _Tally() for side in SIDES if side in names}
-    faults, has_poses = Counter[str](), False
+    skipped, reasons, has_poses = Counter[str](), dict[str, str](), False
     for item in recording.items(set()):
         progress(recording.share_read)
         match item:
@@ -74,15 +74,20 @@ def describe_recording(
                 has_poses |= any(
                     t.header.frame_id == config.frames.odom for t in message.transforms
                 )
-            case Damage(source, _):
-                faults[f'Messages on {source} are corrupt'] += 1
+            case Damage(source, reason):
+                skipped[source] += 1
+                reasons.setdefault(source, reason)
             case Cut(reason):
                 recording.sources.warnings.append(f'The recording is damaged: {reason}.')
-    lines = []
+    faults = [
+        f'{n:,} of the messages on {s} are unusable. {reasons[s]}' for s, n in skipped.items()
+    ]
+    warnings, lines = [*recording.sources.warnings, *faults], []
+    if not tallies['left'].events:
+        raise InputError(' '.join([f'{names["left"]} holds no usable events.', *warnings]))
     for sensor, name in names.items():
         lines += [_row(sensor, f'{name}: {tallies[sensor]}' if sensor in tallies else name)]
         lines += [_row('', _lens(calibration.known, sensor))]
-    warnings = [*recording.sources.warnings, *(f'{what}: {n:,}.' for what, n in faults.items())]
     return [
         *lines,
         _row('stereo', _stereo(calibration.known) if 'right' in names else 'no: one camera'),

@@ -9,6 +9,8 @@ from rosbags.rosbag2.storage_mcap import McapReader
 
 from rock_perception.recordings.bag_files.bag_file import Channel, Contents, Row
 
+LARGEST_LOADED_CHUNK_BYTES = 1 << 26
+
 
 class IndexedFile:
     def __init__(self, reader: Any) -> None:
@@ -45,11 +47,12 @@ class McapFile(IndexedFile):
         super().__init__(McapReader(path))
 
     def contents(self) -> Contents:
-        """Without a full index rosbags loses messages, and with one log time it holds them all."""
-        found = self._contents(self._reader.metadata)
-        indexed = sum(sum(chunk.channel_count.values()) for chunk in self._reader.chunks)
-        if indexed != found.counts.total() or found.first_ns == found.last_ns:
-            raise ValueError('its index is of no use')
+        found, chunks = self._contents(self._reader.metadata), self._reader.chunks
+        if sum(sum(chunk.channel_count.values()) for chunk in chunks) != found.counts.total():
+            raise ValueError('rosbags would overlook the messages that the index lacks')
+        largest_bytes = max(chunk.uncompressed_size for chunk in chunks)
+        if found.first_ns == found.last_ns or largest_bytes > LARGEST_LOADED_CHUNK_BYTES:
+            raise ValueError('rosbags would hold too much in memory')
         return found
 
 
