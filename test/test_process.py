@@ -1,7 +1,6 @@
 import json
 import tracemalloc
 from dataclasses import replace
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -31,6 +30,7 @@ from small_recordings import (
 from rock_perception.config import Config
 from rock_perception.errors import InputError
 from rock_perception.geometry.camera import Camera
+from rock_perception.inference.stereo import Depth
 from rock_perception.recordings.conversions import pixels_of, stamp_ns_of
 from rock_perception.recordings.message_types import IMAGE
 from rock_perception.recordings.messages import image_message
@@ -173,7 +173,8 @@ def test_warns_where_the_rig_file_contradicts_the_recording(run, recorded, expec
 
 def test_a_dead_right_camera_is_not_blamed_on_the_calibration(run, monkeypatch):
     def everywhere(_, stack, *rest):
-        return SimpleNamespace(depth_m=np.ones(stack.shape[1:], np.float32))
+        ones = np.ones(stack.shape[1:], np.float32)
+        return Depth(ones, ones, LENS.fx, BASELINE_M, 9)
 
     monkeypatch.setattr('rock_perception.pipeline.StereoMatcher.__call__', everywhere)
     monkeypatch.setattr('rock_perception.replay.player.tick_outputs', lambda *_: [])

@@ -12,6 +12,7 @@ from rock_perception.replay.poses import RecentPoses
 from rock_perception.roof.view import is_rigid
 
 LONGEST_WAIT_NS = 400_000_000
+FIRST_TICKS = 12
 
 Tick = TypeVar('Tick')
 
@@ -29,17 +30,22 @@ class PoseQueue(Generic[Tick]):
     def __init__(self, poses: RecentPoses) -> None:
         self._poses = poses
         self._waiting = deque[_Waiting[Tick]]()
+        self._ticks = 0
 
     def add(self, tick: Tick, frame_id: str, stamp_ns: int, checks: Checks) -> None:
+        self._ticks += 1
         self._waiting.append(_Waiting(tick, frame_id, checks.clocks.host.from_event_time(stamp_ns)))
 
-    def due(self) -> Iterator[tuple[Tick, np.ndarray | None]]:
+    def due(self, is_last: bool = False) -> Iterator[tuple[Tick, np.ndarray | None]]:
         """In order, each with its `odom_from_frame`, or with None where TF has failed it."""
         while self._waiting:
             first, last = self._waiting[0], self._waiting[-1]
             newest_ns = self._poses.newest_ns(first.frame_id)
-            is_patient = 0 <= last.tf_ns - first.tf_ns < LONGEST_WAIT_NS
-            if newest_ns is not None and newest_ns < first.tf_ns and is_patient:
+            if newest_ns is None:  # a rig with no poses has to wait only at the start
+                may_come = self._ticks <= FIRST_TICKS and not is_last
+            else:
+                may_come = newest_ns < first.tf_ns
+            if may_come and 0 <= last.tf_ns - first.tf_ns < LONGEST_WAIT_NS:
                 return
             self._waiting.popleft()
             pose = self._poses.odom_from(first.frame_id, first.tf_ns)

@@ -82,7 +82,7 @@ class Player:
             images.add('color')
         for item in self._recording.items(images):
             yield from self._jobs_for(item)
-        yield from self._ticks(self._feeder.flush())
+        yield from self._ticks(self._feeder.flush(), is_last=True)
         for tick in self._unplaced.rest():
             yield self._begin(*tick, None)
         if self.log.cameras['left'].first_ns is None:
@@ -152,13 +152,13 @@ class Player:
             for work in self._lidar.add(sensor, image):
                 yield partial(_without_result, work)
 
-    def _ticks(self, frames: Iterable[EventFrame]) -> Iterator[Job]:
+    def _ticks(self, frames: Iterable[EventFrame], is_last: bool = False) -> Iterator[Job]:
         left, names = self._known.frame('left'), self._config.frames
         for frame in frames:
             self._calibration.write_static(self._bag, frame.rectification, frame.stamp_ns)
             tick = frame, frame_ids(frame, self._known)
             self._unplaced.add(tick, left, frame.stamp_ns, frame.checks)
-        for tick, odom_from_left in self._unplaced.due():
+        for tick, odom_from_left in self._unplaced.due(is_last):
             rig_from_left = self._calibration.lookup(names.prefix + names.rig, left)
             yield self._begin(*tick, Placement(odom_from_left, rig_from_left, left))
 

@@ -137,7 +137,7 @@ class RunLog:
                 camera.outside_events += health.outside
                 camera.hot_pixels = max(camera.hot_pixels, health.hot_pixels)
                 enough = health.events - health.noise >= FLICKER_FLOOR_EVENTS
-                camera.flicker_ticks += enough and health.flicker >= FLICKERING
+                camera.flicker_ticks += health.burst or (enough and health.flicker >= FLICKERING)
         return rates
 
 

@@ -1,7 +1,7 @@
 """Where a bit may go, and why it may not go elsewhere.
 
 The network calls some steel rock, and makes the same mistake in view after view. So rock has to
-be all but certain over a wide margin, and each way of being fooled has a rule of its own.
+be all but certain over a wide margin, and its cell has to pass each of `rules.py`.
 """
 
 from dataclasses import dataclass
@@ -10,31 +10,18 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from rock_perception.classes import Surface
 from rock_perception.config import RoofConfig
 from rock_perception.roof.layers import CELL_M, DOT_M, Layers
-from rock_perception.roof.plans import as_dots, distance_to, mean_around, most_in_cells, most_within
+from rock_perception.roof.plans import as_dots, distance_to, mean_around, most_in_cells
+from rock_perception.roof.rules import Ground
 from rock_perception.roof.seats import Seats
 from rock_perception.roof.verdicts import Verdict
-from rock_perception.roof.wires import distance_to_wires_m, find_lattice
+from rock_perception.roof.wires import Lattice, distance_to_wires_m, find_lattice
 
-LEAST_VIEWS = 7
-LEAST_SWAY_PX = 1.0  # across the motion, since an edge along it makes no events
-GREATEST_RUN = 0.75  # of a sightline for each metre of rise: 37 degrees
-GREATEST_HOLE_RUN = 1.0
-ASIDE_SIGMAS = 0.5
-BORDER_M = 0.05  # the networks are least sure where their picture ends
-LEAST_DETAIL_EVENTS = 0.03  # with less, depth is carried in from whatever is near
-GREATEST_STEP_M = 0.03
 MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more
 SHARP_PIXEL_M = 0.006
-UNFUSED_SHARE = 0.4  # of that doubt, which is all that one view may have
 MOST_DOUBT_IN_OPENING = 0.2
-MOST_MESH_SHARE = 0.012  # of the pixels within a quarter of a metre
-SURE_MESH_SHARE, MESH_REACH_M = 0.08, 0.6  # a sheet goes on where the network loses it
-MOST_CABLE_SHARE = 0.15
-POSE_SIGMAS = 3.0
-SOLID = [Surface.STRAP, Surface.PLATE, Surface.CABLE, Surface.OTHER]
+ASIDE_SIGMAS = 0.5  # of the height, since a wrong one moves the wires along the sightline
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,53 +59,53 @@ def survey(
     layers: Layers, config: RoofConfig, now_ns: int, pose_sigma_m: float, fused: bool = True
 ) -> Survey:
     """One view alone is not `fused`."""
-    seats, margin_m = Seats.of(layers, config.plate_size_m), POSE_SIGMAS * pose_sigma_m
-    seen = (layers.views > 0) & (most_in_cells((layers.looks == 0).view(np.uint8)) == 0)
-    bare = seen & (layers.classes[..., SOLID].sum(axis=-1) < 0.3)
-    lattice, rock = find_lattice(layers.picture, as_dots(bare)), as_dots(bare)
-    meshed, run = lattice.is_mesh | _shows_mesh(layers, bare), _run(layers)
-    bit_m, inside_m = (
-        config.bit_diameter_m / 2,
-        distance_to(~seen) * CELL_M - config.plate_size_m / 2,
+    ground = Ground(layers, config, now_ns, pose_sigma_m, fused)
+    lattice = find_lattice(layers.picture, as_dots(ground.bare))
+    meshed = lattice.may_be_mesh | ground.shows_mesh()
+    in_mesh = lattice.is_mesh and fused
+    at_bit, room_m = _in_mesh(ground, lattice) if in_mesh else _open(ground, meshed)
+    by_cell = as_dots(_first_of(ground.rules_for_rock()))
+    return Survey(
+        layers, ground.seats, now_ns, pose_sigma_m,
+        hole_ground=ground.suits_holes() & ~meshed,  # a wire may cross a hole unseen
+        risk=_risk(ground),
+        verdicts=np.where(by_cell > 0, by_cell, _first_of(at_bit)),
+        clearance_m=room_m - np.float32(config.bit_diameter_m / 2),
+    )  # fmt: skip
+
+
+def _open(ground: Ground, meshed: np.ndarray) -> tuple[dict[Verdict, np.ndarray], np.ndarray]:
+    """The rules for each dot, and its distance from all that is not surely rock."""
+    most_doubt = MOST_DOUBT * ground.share / np.maximum(ground.pixel_m / SHARP_PIXEL_M, 1)
+    doubtful = (ground.layers.doubt > as_dots(most_doubt)) | ~as_dots(ground.bare)
+    room_m = DOT_M * distance_to(doubtful)
+    too_close = room_m < ground.bit_m + ground.config.clearance_m / ground.share
+    return {
+        Verdict.NOT_ROCK: doubtful,
+        Verdict.MESH: as_dots(meshed),
+        Verdict.TOO_CLOSE: too_close,
+    }, room_m
+
+
+def _in_mesh(ground: Ground, lattice: Lattice) -> tuple[dict[Verdict, np.ndarray], np.ndarray]:
+    """Likewise, where the lattice says where the wires are."""
+    doubt, rock, config = ground.layers.doubt, as_dots(ground.bare), ground.config
+    doubtful, solid_m = doubt > MOST_DOUBT_IN_OPENING, DOT_M * distance_to(~rock)
+    wires_m = np.minimum(
+        distance_to_wires_m(lattice, doubt, rock), DOT_M * distance_to(doubtful) + DOT_M
     )
-
-    rules = _poorly_seen(layers, seen, config, now_ns, fused) | _no_seat(seats, config)
-    # A hole vouches for itself by its shape. But under mesh a wire may cross it unseen.
-    no_hole = meshed | (inside_m < 0) | (run > GREATEST_HOLE_RUN)
-    no_hole |= _under_cable(layers, bit_m + config.wire_clearance_m + margin_m, config)
-    no_hole |= np.any([rule for why, rule in rules.items() if why is not Verdict.UNEVEN], axis=0)
-    rules[Verdict.GLIMPSED] |= (inside_m < BORDER_M) | (run > GREATEST_RUN)
-    rules[Verdict.CABLE] = _under_cable(layers, bit_m + config.clearance_m + margin_m, config)
-    rules[Verdict.FAINT] = bare & _faint(layers, bare)
-
-    if lattice.is_mesh and fused:
-        doubtful = layers.doubt > MOST_DOUBT_IN_OPENING
-        wires_m = np.minimum(
-            distance_to_wires_m(lattice, layers.doubt, rock), DOT_M * distance_to(doubtful) + DOT_M
-        )
-        solid_m = DOT_M * distance_to(~rock) - bit_m
-        clearance_m = np.minimum(wires_m - bit_m, solid_m)
-        aside_m = as_dots(ASIDE_SIGMAS * seats.sigma_m * run)  # a wrong height moves the wires
-        on_wire = wires_m < bit_m + config.wire_clearance_m + margin_m + aside_m
-    else:
-        pixel_m = np.maximum(mean_around(layers.sightline[..., 2], seen, 5), SHARP_PIXEL_M)
-        most_doubt = MOST_DOUBT * (1 if fused else UNFUSED_SHARE) * SHARP_PIXEL_M / pixel_m
-        doubtful = layers.doubt > as_dots(most_doubt)
-        clearance_m = solid_m = DOT_M * distance_to(doubtful | ~rock) - bit_m
-        on_wire = as_dots(meshed)
-    too_close = solid_m < config.clearance_m + margin_m
-    bit = {Verdict.NOT_ROCK: doubtful | ~rock, Verdict.MESH: on_wire, Verdict.TOO_CLOSE: too_close}
-    ground = as_dots(_first_of(rules))
-    verdicts = np.where(ground > 0, ground, _first_of(bit))
-    nearby_doubt = mean_around(most_in_cells(layers.doubt), seen, 13)
-    risk = np.sqrt(nearby_doubt) * seats.sigma_m * (1 + run) * (1 + seats.step_m / 0.01)
-    return Survey(layers, seats, now_ns, pose_sigma_m, ~no_hole, risk, verdicts, clearance_m)
+    aside_m = as_dots(ASIDE_SIGMAS * ground.seats.sigma_m * ground.run)
+    return {
+        Verdict.NOT_ROCK: doubtful | ~rock,
+        Verdict.MESH: wires_m < ground.bit_m + config.wire_clearance_m + aside_m,
+        Verdict.TOO_CLOSE: solid_m < ground.bit_m + config.clearance_m,
+    }, np.minimum(wires_m, solid_m)
 
 
-def _shows_mesh(layers: Layers, bare: np.ndarray) -> np.ndarray:
-    share = mean_around(layers.classes[..., Surface.MESH], bare, 21)
-    from_sheet = cv2.distanceTransform((share < SURE_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3)
-    return (share > MOST_MESH_SHARE) | (from_sheet < MESH_REACH_M / CELL_M)
+def _risk(ground: Ground) -> np.ndarray:
+    seats, doubt = ground.seats, most_in_cells(ground.layers.doubt)
+    nearby_doubt = mean_around(doubt, ground.seen, 13)
+    return np.sqrt(nearby_doubt) * seats.sigma_m * (1 + ground.run) * (1 + seats.step_m / 0.01)
 
 
 def _first_of(rules: dict[Verdict, np.ndarray]) -> np.ndarray:
@@ -126,50 +113,3 @@ def _first_of(rules: dict[Verdict, np.ndarray]) -> np.ndarray:
     for verdict in sorted(rules, reverse=True):
         np.copyto(verdicts, np.uint8(verdict), where=rules[verdict])
     return verdicts
-
-
-def _run(layers: Layers) -> np.ndarray:
-    return np.hypot(layers.sightline[..., 0], layers.sightline[..., 1])
-
-
-def _poorly_seen(
-    layers: Layers, seen: np.ndarray, config: RoofConfig, now_ns: int, fused: bool
-) -> dict[Verdict, np.ndarray]:
-    u, v, uu, uv, vv = np.moveaxis(layers.track_px, -1, 0)
-    uu, uv, vv = uu - u * u, uv - u * v, vv - v * v
-    least_variance_px2 = (uu + vv) / 2 - np.hypot((uu - vv) / 2, uv)
-    plate = config.plate_size_m / 2 / CELL_M
-    few_looks = -most_in_cells(-layers.looks) < (LEAST_VIEWS if fused else 1)
-    return {
-        Verdict.UNSEEN: ~seen,
-        Verdict.STALE: abs(now_ns - layers.seen_ns) > config.max_age_s * 1e9,
-        Verdict.CHANGING: most_within(layers.conflicts, plate) > 1,
-        Verdict.GLIMPSED: few_looks,
-        Verdict.ONE_WAY: fused & (least_variance_px2 < LEAST_SWAY_PX**2),
-    }
-
-
-def _faint(layers: Layers, bare: np.ndarray) -> np.ndarray:
-    detail = abs(cv2.blur(layers.picture, (3, 3)) - cv2.blur(layers.picture, (11, 11)))
-    detail = cv2.resize(detail, bare.shape[::-1], interpolation=cv2.INTER_AREA)
-    return mean_around(detail, distance_to(~bare) > 2.5, 13) < LEAST_DETAIL_EVENTS
-
-
-def _no_seat(seats: Seats, config: RoofConfig) -> dict[Verdict, np.ndarray]:
-    steepest = np.tan(np.radians(config.max_slope_deg))
-    return {
-        Verdict.TOO_FAR: seats.sigma_m > config.max_height_sigma_m,
-        Verdict.STEEP: np.hypot(seats.rise[..., 0], seats.rise[..., 1]) > steepest,
-        Verdict.UNEVEN: seats.step_m > GREATEST_STEP_M,
-    }
-
-
-def _under_cable(layers: Layers, reach_m: float, config: RoofConfig) -> np.ndarray:
-    """A thin cable takes the roof's depth, so it is mapped farther along the sightline."""
-    cables = layers.classes[..., Surface.CABLE] + layers.classes[..., Surface.OTHER]
-    cables = most_within((cables > MOST_CABLE_SHARE).view(np.uint8), reach_m / CELL_M)
-    places = np.dstack(np.indices(cables.shape, np.float32)[::-1])
-    shift, under = layers.sightline[..., :2] * np.float32(1 / CELL_M), cables.copy()
-    for drop_m in np.arange(config.hanging_depth_m, 0, -0.1, dtype=np.float32):
-        under |= cv2.remap(cables, places + drop_m * shift, None, cv2.INTER_NEAREST)
-    return under > 0

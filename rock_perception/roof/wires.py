@@ -20,6 +20,7 @@ PITCHES_M = np.geomspace(0.047, 0.21, 72)
 BAND = (0.055, 0.3)  # cycles a dot: the rock's texture rules below, and blur above
 CROSSING_DEG = 30  # the second set of wires is this near to square with the first
 LEAST_SCORE = 7.5  # standard deviations; the best of all these combs scores about 5 on bare rock
+SUSPECT_SCORE = 6.5
 LEAST_SWING = 0.15  # of log doubt, for the wires' places to be trusted
 THICKEST_WIRE_M = 0.009
 
@@ -28,6 +29,10 @@ THICKEST_WIRE_M = 0.009
 class Lattice:
     score: float
     waves: np.ndarray  # for each of the two sets of wires, its cycles a dot along x and y
+
+    @property
+    def may_be_mesh(self) -> bool:
+        return self.score >= SUSPECT_SCORE
 
     @property
     def is_mesh(self) -> bool:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from rock_perception.errors import InputError
 from rock_perception.roof.layers import CELL_M, Layers
 from rock_perception.roof.plans import as_dots
-from rock_perception.roof.survey import POSE_SIGMAS, Survey
+from rock_perception.roof.rules import POSE_SIGMAS
+from rock_perception.roof.survey import Survey
 from rock_perception.roof.verdicts import Verdict
 
 MOST_CORNERS = 1000
