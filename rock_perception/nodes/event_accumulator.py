@@ -95,6 +95,7 @@ class EventAccumulatorNode(PerceptionNode):
                 if view := getattr(frame, side):
                     self._latest[f'{side}_hot_pixels'] = view.health.hot_pixels
                     self._latest[f'{side}_flicker'] = round(view.health.flicker, 2)
+                    self._latest[f'{side}_burst'] = view.health.burst
 
     def _frames_status(self) -> Status:
         rate_hz = self._frames.per_second()

@@ -46,7 +46,7 @@ class ReprojectionNode(PerceptionNode):
                 for topic in topics
             )  # fmt: skip
             self.checks[sensor] = partial(images.status, NO_IMAGES, Level.WARN)
-        self._clock = ClockOffset()
+        self._l515_clock = ClockOffset()
         Input(
             self, [DEPTH_STATUS], [DIAGNOSTIC_ARRAY], self._note_clock, depth=1,
             wanted=self._outputs.are_read,
@@ -58,7 +58,7 @@ class ReprojectionNode(PerceptionNode):
         return any(sensor == 'depth' or topic.endswith('color') for topic in self._outputs.read())
 
     def _note_clock(self, status: Any) -> None:
-        self._clock = checks_of(status).clocks.l515
+        self._l515_clock = checks_of(status).clocks.l515
 
     def _receive(self, sensor: SensorName, image: Any, info: Any) -> None:
         learn_camera_info(self._calibration.known, sensor, info)
@@ -67,7 +67,7 @@ class ReprojectionNode(PerceptionNode):
         if self._views is None or went_back or basis != self._views_basis:
             self._views, self._views_basis = LidarViews(self._calibration.known, *basis), basis
             self._stamps_ns.clear()
-        self._stamps_ns[sensor], self._views.clock = stamp_ns, self._clock
+        self._stamps_ns[sensor], self._views.clock = stamp_ns, self._l515_clock
         if sensor in self._views.sensors and (works := list(self._views.add(sensor, image))):
             self._worker.submit(partial(self._publish, works))
 
