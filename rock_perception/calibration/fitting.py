@@ -41,7 +41,7 @@ def fit_together(alone: Mapping[SensorName, Fit]) -> Fit:
     left = alone['left']
     if len(alone) == 1:
         return _unfolded(left)
-    cameras, poses = {'left': left.cameras['left']}, dict(left.first_from_board)
+    cameras, poses = dict(left.cameras), dict(left.first_from_board)
     views = {moment: dict(view) for moment, view in left.views.items()}
     for sensor, own in list(alone.items())[1:]:
         cameras[sensor], misfits = _mounted(sensor, own, left)

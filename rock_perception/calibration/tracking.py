@@ -18,7 +18,7 @@ def at_its_moment(sighting: Sighting, board: Board, shot: Shot) -> Sighting | No
         return sighting
     places, others = board.grid[sighting.ids], shot.neighbours.values()
     pixels = [_followed(places, sighting.pixels, shot.grey, other) for other in others]
-    powers = np.vander([0, *shot.neighbours] - np.float64(shot.early_s), increasing=True)
+    powers = np.vander(np.array([0, *shot.neighbours]) - shot.early_s, increasing=True)
     at_moment, px_per_s, *_ = np.tensordot(np.linalg.inv(powers), [sighting.pixels, *pixels], 1)
     moving = Sighting(sighting.ids, at_moment, px_per_s).only(np.isfinite(px_per_s[:, 0]))
     if not spans_a_plane(board.grid[moving.ids]):
