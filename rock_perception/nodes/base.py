@@ -8,6 +8,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from rock_perception.config import Config
+from rock_perception.errors import InputError
 from rock_perception.nodes.diagnostics import Diagnostics
 from rock_perception.nodes.parameters import Parameters
 from rock_perception.nodes.session import NAMESPACE
@@ -54,6 +55,8 @@ class PerceptionNode(Node):
                 executor.spin_once()
             except Exception as error:
                 self.faults.note_error(error)
+                if not isinstance(error, InputError):  # it may be the diagnostics that fail
+                    self.get_logger().error(f'Unexpected {error!r}', throttle_duration_sec=5)
         for close in self.closers:
             close()
         executor.shutdown()
