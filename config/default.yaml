@@ -9,7 +9,7 @@ events:
 segmentation:
   model: ''  # an ONNX file; empty for the shipped network
   color_model: ''  # likewise, for the L515's colour pictures
-  rock_threshold: 0.7  # the least probability at which a pixel is called rock
+  rock_threshold: 0.8  # the least probability at which a pixel is called rock
 stereo:
   model: ''
   min_range_m: 0.7  # m; the nearest surface that is searched for

@@ -36,7 +36,7 @@ class SegmentationConfig(Section):
         '', description='An ONNX file for colour pictures; empty for the shipped network.'
     )
     rock_threshold: float = Field(
-        0.7, ge=0.5, lt=1, description='The least probability at which a pixel is called rock.'
+        0.8, ge=0.5, lt=1, description='The least probability at which a pixel is called rock.'
     )
 
 
