@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python $(PIP_INSTALL)
 ROS_PYTHON := env -u PYTHONPATH -u AMENT_PREFIX_PATH -u LD_LIBRARY_PATH -u RMW_IMPLEMENTATION \
 	.venv-ros/bin/python
 
-.PHONY: demo test test-core test-ros lint bench pins
+.PHONY: demo test test-core test-ros lint bench figures pins
 .NOTPARALLEL:
 
 demo: .venv/has-product
@@ -29,8 +29,15 @@ lint: .venv/has-train .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Speed takes minutes. Every other figure takes about three hours in all.
 bench: .venv/has-train .venv-ros/has-messages
-	for script in benchmarks/*.py; do $(ROS_PYTHON) $$script || exit; done
+	for name in stages replay live_graph; do $(ROS_PYTHON) benchmarks/$$name.py || exit; done
+
+figures: .venv/has-train
+	for name in accuracy hard_cases drill_sites calibration clocks_and_drift labelling; do \
+		$(BIN)/python benchmarks/$$name.py || exit; \
+	done
+	$(BIN)/python benchmarks/teaching.py out/teaching
 
 # After a change to setup.py's lists. It needs uv. Torch pins its own GPU libraries.
 pins:

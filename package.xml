@@ -2,7 +2,7 @@
 <package format="3">
   <name>rock_perception</name>
   <version>0.1.0</version>
-  <description>Rock masks and roof depth from a roof bolter's event cameras.</description>
+  <description>Rock masks, roof depth and drill sites from a roof bolter's event cameras.</description>
   <maintainer email="maintainers@rock-perception.example">The rock_perception maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -23,7 +23,6 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
-  <exec_depend>sensor_msgs_py</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>stereo_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>

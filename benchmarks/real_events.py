@@ -9,6 +9,7 @@ from tables import print_table
 
 from rock_perception.classes import Surface
 from rock_perception.config import Config
+from rock_perception.events.checks import Checks
 from rock_perception.events.packet import EVENT, SIDES, EventPacket
 from rock_perception.events.windows import RATE_HZ, SECOND_NS
 from rock_perception.geometry.camera import Camera
@@ -36,7 +37,7 @@ def sparse_stereo(path):
     rows = rows[np.argsort(rows[:, 0], kind='stable')]
     events = np.zeros(len(rows), EVENT)
     events['stamp_ns'], events['x'], events['y'], events['on'] = (rows[:, :4] * (1e3, 1, 1, 1)).T
-    pipeline, results = Pipeline(Config(), already_rectified()), []
+    pipeline, results = Pipeline(Config(), already_rectified(), Checks()), []
     for index in np.unique(packets := events['stamp_ns'] // PACKET_NS):
         for camera, side in enumerate(SIDES):
             part = events[(packets == index) & (rows[:, 4] == camera)]

@@ -32,7 +32,7 @@ for command in (
 
 @app.callback()
 def rock_perception() -> None:
-    """Rock masks and roof depth from a roof bolter's event cameras."""
+    """Rock masks, roof depth and drill sites from a roof bolter's event cameras."""
 
 
 def main() -> None:

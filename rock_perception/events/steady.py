@@ -67,7 +67,7 @@ class SteadyPicture:
         if not best > 0:
             self._motion[:] = 0
             return
-        motion += np.array(shift, np.float32) - REACH_PX
+        motion = motion + np.array(shift, np.float32) - REACH_PX
         moved = self._moved(before, motion)
         across, down = (cv2.Sobel(now + moved, -1, *d, scale=1 / 16) for d in ((1, 0), (0, 1)))
         error = now - moved
