@@ -1,6 +1,6 @@
 """Teaching a simulated mine that is unlike the training set, beside the published method.
 
-Give it a working folder, and it carries on from there. It takes about an hour of one core.
+Give it a working folder, and it carries on from there. It takes one or two hours of one core.
 """
 
 import sys
@@ -12,6 +12,7 @@ from tables import print_table
 
 # At the classic width of 64, the published method alone would take most of a day on one core.
 PUBLISHED_RECIPE = 'classic_width: 16\n'
+ROUNDS = 2  # at most, for both methods
 MASK_FIGURES = 'accuracy', 'precision', 'recall', 'f1', 'not_rock_called_rock'
 DEPTH_FIGURES = 'median_mm', 'mean_mm', 'rmse_mm', 'frobenius_m', 'within_1px', 'coverage'
 
@@ -25,7 +26,8 @@ def trained(adit, task, name, *options):
 
 def adapted(adit, name, *options):
     out = adit.folder / name
-    return run('adapt', adit.data, *options, '--out', out, makes=out / 'segmentation.onnx')
+    options = *options, '--rounds', ROUNDS, '--out', out
+    return run('adapt', adit.data, *options, makes=out / 'segmentation.onnx')
 
 
 def our_color(adit):
@@ -67,8 +69,8 @@ if __name__ == '__main__':
             [('published, before transfer', their_start), ('published, after', their_events)],
         ),
     ):  # fmt: skip
-        rows = [(a, *row) for a in adits for row in (('shipped', ''), ('taught', ours(a)))]
-        table(title, task, [(miami, *row) for row in theirs] + rows)
+        rows = [*theirs, ('shipped', ''), ('taught', ours(miami))]
+        table(title, task, [(miami, *row) for row in rows])
     models = [
         ('shipped', ''),
         *((f'taught in {a.name.capitalize()}', our_stereo(a)) for a in adits),

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from rock_perception.classes import Surface
+from rock_perception.config import SegmentationConfig
 from rock_perception.inference.model import open_model, padded
 from rock_perception.inference.segmentation import Segmentation
 
@@ -12,10 +13,11 @@ BLOCK_PX = 32
 DARKEST, BRIGHTEST = 12, 252  # beyond these grey levels the camera shows nothing
 WIDEST_BLANK_PX = 31  # a square this wide and all of one shade is unknown
 FAINTEST_CONTRAST = 3
+DEFAULTS = SegmentationConfig()
 
 
 class ColorSegmenter:
-    def __init__(self, model: str = '', rock_threshold: float = 0.7) -> None:
+    def __init__(self, model: str = '', rock_threshold: float = DEFAULTS.rock_threshold) -> None:
         self.rock_threshold = rock_threshold
         self._network = open_model('color', model)
 
