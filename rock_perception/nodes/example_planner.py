@@ -6,6 +6,7 @@ It keeps to one site, by its id, for as long as that is offered, and publishes i
 
 import time
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import rclpy
@@ -49,7 +50,7 @@ class ExamplePlanner(Node):
 
 
 def sites_in(cloud: PointCloud2) -> np.ndarray:
-    layout = {field.name: (_FORMATS[field.datatype], field.offset) for field in cloud.fields}
+    layout: Any = {field.name: (_FORMATS[field.datatype], field.offset) for field in cloud.fields}
     return np.ndarray(cloud.width, np.dtype(layout), cloud.data, strides=cloud.point_step)
 
 

@@ -63,7 +63,7 @@ def site_markers_message(listed: DrillSites) -> bytes:
         ('bolts', Marker.CUBE_LIST, 0.05, (0.2, 0.2, 0.2), listed.bolts_m),
         ('gaps', Marker.CUBE_LIST, 0.08, (1, 0.1, 0.1), listed.gaps_m),
     ]
-    markers = [_marker(*header, '', Marker.ARROW, 1.0)]
+    markers: list[Any] = [_marker(*header, '', Marker.ARROW, 1.0)]
     markers[0].action = Marker.DELETEALL
     for name, shape, size_m, color, points_m in groups:
         if points_m:

@@ -31,6 +31,10 @@ class RoofMapper:
     `withdraw` the sites when the views stop.
     """
 
+    _view: View | None
+    _first_ns: int
+    _withdrawn: Status | None
+
     def __init__(
         self, config: RoofConfig | None = None, frames: FramesConfig | None = None
     ) -> None:
@@ -128,8 +132,7 @@ class RoofMapper:
 
     def _start(self, tracker: Tracker) -> None:
         self._tracker, self._first_ns = tracker, 0
-        self._view: View | None = None
-        self._withdrawn: Status | None = Status.NO_RESULTS
+        self._view, self._withdrawn = None, Status.NO_RESULTS
         self._finder.forget()
 
     @property

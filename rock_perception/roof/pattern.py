@@ -14,8 +14,8 @@ TOLERANCE = 0.15  # of the spacing: how near a site must be to its place in the 
 def find_bolts(layers: Layers) -> np.ndarray:
     """The x and y of each plate's middle."""
     plates = (layers.classes[..., Surface.PLATE] > 0.35) & (layers.views > 0)
-    plates = cv2.morphologyEx(plates.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    _, _, stats, centres = cv2.connectedComponentsWithStats(plates)
+    whole = cv2.morphologyEx(plates.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    _, _, stats, centres = cv2.connectedComponentsWithStats(whole)
     areas_m2 = stats[1:, cv2.CC_STAT_AREA] * CELL_M**2
     chosen = (areas_m2 >= PLATE_AREAS_M2[0]) & (areas_m2 <= PLATE_AREAS_M2[1])
     return layers.corner_m + (centres[1:][chosen] + 0.5) * CELL_M

@@ -18,8 +18,8 @@ BORDER_M = 0.05  # beyond the plate; the networks are least sure where their pic
 LEAST_DETAIL_EVENTS = 0.03  # with less, depth is carried in from whatever is near
 GREATEST_STEP_M = 0.03
 COARSE_PIXEL_M = 0.0085  # beyond it, relief that would tip a plate goes unseen
-MOST_MESH_SHARE = 0.025  # of the pixels within a quarter of a metre
-SURE_MESH_SHARE, MESH_REACH_M = 0.08, 0.6  # a sheet goes on where the network loses it
+MOST_MESH_SHARE = 0.05  # of the pixels within a quarter of a metre
+SURE_MESH_SHARE, MESH_REACH_M = 0.15, 0.6  # a sheet goes on where the network loses it
 MOST_CABLE_SHARE = 0.08  # of the pixels of nine cells
 POSE_SIGMAS = 3.0
 UNFUSED_SHARE = 0.65  # of the doubt and the uncertainty, which is all that one view may have
@@ -93,8 +93,8 @@ class Ground:
     def _faint(self) -> np.ndarray:
         picture = self.layers.picture
         detail = abs(cv2.blur(picture, (3, 3)) - cv2.blur(picture, (11, 11)))
-        detail = cv2.resize(detail, self.bare.shape[::-1], interpolation=cv2.INTER_AREA)
-        return mean_around(detail, distance_to(~self.bare) > 2.5, 13) < LEAST_DETAIL_EVENTS
+        in_cells = cv2.resize(detail, self.bare.shape[::-1], interpolation=cv2.INTER_AREA)
+        return mean_around(in_cells, distance_to(~self.bare) > 2.5, 13) < LEAST_DETAIL_EVENTS
 
     def _under_cable(self, reach_m: float) -> np.ndarray:
         """A thin cable takes the roof's depth, so it is mapped farther along the sightline."""
@@ -102,8 +102,11 @@ class Ground:
         share = classes[..., Surface.CABLE] + classes[..., Surface.OTHER]
         cables = np.minimum(cv2.blur(share, (3, 3)), share) > MOST_CABLE_SHARE
         cables = most_within(cables.view(np.uint8), reach_m / CELL_M)
-        places = np.dstack(np.indices(cables.shape, np.float32)[::-1])
-        shift, under = self.layers.sightline[..., :2] * np.float32(1 / CELL_M), cables.copy()
+        places = np.dstack([*np.indices(cables.shape, np.float32)[::-1]])
+        run = self.layers.sightline[..., :2]
+        if not self.fused and self.seen.any():  # down is not known, so it is square to the roof
+            run = run + np.median(self.seats.rise[self.seen], axis=0).astype(np.float32)
+        shift, under = run * np.float32(1 / CELL_M), cables.copy()
         for drop_m in np.arange(self.config.hanging_depth_m, 0, -0.1, dtype=np.float32):
             under |= cv2.remap(cables, places + drop_m * shift, None, cv2.INTER_NEAREST)
         return under > 0

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rock_perception.errors import InputError
 from rock_perception.roof.layers import CELL_M, Layers
@@ -18,7 +17,7 @@ MOST_CORNERS = 1000
 FARTHEST_M = 1e6
 
 
-def checked_points(given: ArrayLike, what: str) -> np.ndarray:
+def checked_points(given: object, what: str) -> np.ndarray:
     problem = InputError(f'{what} needs 1 to {MOST_CORNERS} points, each a finite x, y and z in m.')
     try:
         points_m = np.array(given, float)
@@ -45,7 +44,8 @@ def _kept_out(layers: Layers, zones_m: Sequence[np.ndarray], reach_m: float) -> 
     inside = np.zeros(layers.views.shape, bool)
     for corners_m in zones_m:
         # A convex shape is where no direction reaches farther than one of its corners does.
-        outline_m = corners_m[cv2.convexHull(np.float32(corners_m), returnPoints=False).ravel()]
+        hull = cv2.convexHull(corners_m.astype(np.float32), returnPoints=False)
+        outline_m = corners_m[hull.ravel().astype(int)]
         dx_m, dy_m = (np.roll(outline_m, 1, axis=0) - outline_m).T
         normals = np.append(np.arctan2(-dx_m, dy_m), np.arange(8) * np.pi / 4)
         (x_m, y_m), within = layers.axes_m(), np.ones_like(inside)
