@@ -2,16 +2,18 @@
 
 from itertools import groupby
 
+import cv2
 import numpy as np
 import pytest
 
 from rock_perception.config import EventsConfig
 from rock_perception.events import monitor as monitor_module
-from rock_perception.events.checks import Checks, Withheld
+from rock_perception.events.checks import Checks, Clocks, Withheld
 from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.patches import GRID, Matches
 from rock_perception.events.planes import Plane
-from rock_perception.events.sightings import Sighting
+from rock_perception.events.sightings import Sighter, Sighting
+from rock_perception.events.stack import CHANNELS
 from rock_perception.events.windows import RATE_HZ, SECOND_NS, tick_stamp_ns
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rectification import rectify_pair
@@ -112,3 +114,24 @@ def test_an_l515_on_an_unknown_clock_contradicts_nothing(play):
         return tick_stamp_ns(tick) - 2 * SECOND_NS, depth_m
 
     assert play(lambda t: seen(t, range_m=range_m(t)), known=Checks(), shot=shot) == [(None, 0)]
+
+
+def test_an_offset_on_trial_is_not_cleared_because_the_right_camera_ends_first():
+    monitor = RigMonitor(Checks(UNCHECKED, Clocks(SECOND_NS)))
+    for tick in range(RATE_HZ):
+        monitor.tick(tick, np.empty(0), None, PAIR, EventsConfig())
+    assert monitor.conclude().withheld is Withheld.CLOCKS
+
+
+def test_mesh_does_not_hold_the_aim_a_square_off_once_a_knock_is_mended():
+    random, square_px = np.random.default_rng(0), 16
+    mesh = np.tile(random.normal(size=(square_px, 400)), (32, 1))
+    roof = cv2.GaussianBlur(mesh + 0.5 * random.normal(size=mesh.shape), None, 1.5)
+    stack = np.broadcast_to(np.clip(150 * roof, -127, 127).astype(np.int8), (CHANNELS, 512, 400))
+    sighter, rows_px = Sighter(PAIR), []
+    for tick in range(10 + RATE_HZ):
+        top, knock_px = 40 + 2 * tick, square_px * (tick < 5)
+        left, right = stack[:, top:], stack[:, top - knock_px :, 20:]
+        rows = sighter(tick, left[:, :260, :346], right[:, :260, :346]).rows
+        rows_px.append(rows and round(rows.centre_px))
+    assert (rows_px[4], rows_px[-1]) == (square_px, 0)

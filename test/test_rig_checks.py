@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from small_recordings import images, info_row, read_bag, tf_row, write_bag
+from small_recordings import images, info_row, read_bag, stereo_rig, stereo_rows, tf_row, write_bag
 from watched_rig import KNOCK_TICK, MENDED_TICK, MS, simulated, watch
 
-from rock_perception.config import Config
+from rock_perception.config import Config, TopicsConfig
 from rock_perception.events.checks import Checks, Clocks, Withheld
 from rock_perception.events.clock_offset import ClockOffset, Fix
 from rock_perception.events.wire import EVENT_ARRAY, encode_events
@@ -20,7 +20,8 @@ from rock_perception.recordings.conversions import pixels_of, stamp_ns_of
 from rock_perception.recordings.depth_status import checks_of, depth_status_message
 from rock_perception.recordings.message_types import DIAGNOSTIC_ARRAY, IMAGE, deserialize
 from rock_perception.recordings.messages import image_message
-from rock_perception.replay import process_recording
+from rock_perception.recordings.opening import open_recording
+from rock_perception.replay import look_ahead, process_recording
 from rock_perception.simulation.world import START_NS
 
 SECOND_NS = 1000 * MS
@@ -70,6 +71,14 @@ def test_a_depth_status_carries_the_verdict_and_the_clocks(withheld):
     message = deserialize(depth_status_message(checks, START_NS, 'left'), DIAGNOSTIC_ARRAY)
     assert checks_of(message) == checks
     assert bool(message.status[0].message) == bool(message.status[0].level) == bool(withheld)
+
+
+@pytest.mark.parametrize('first', [Checks(Withheld.UNMATCHED), Checks(None, Clocks(SECOND_NS))])
+def test_a_trial_that_finds_nothing_overturns_no_verdict(first, tmp_path, monkeypatch):
+    monkeypatch.setattr(look_ahead, '_offset_by_rates', lambda _: SECOND_NS)
+    monkeypatch.setattr(look_ahead, '_watch', lambda *given: Checks() if given[-1] else first)
+    with open_recording(write_bag(tmp_path / 'bag', stereo_rows()), TopicsConfig()) as bag:
+        assert look_ahead.check_opening(bag, Config(), stereo_rig()) == first
 
 
 def event_rows(offset_ns=0, logged_late_ns=0, end_ns=END_NS, keep=None):

@@ -65,11 +65,15 @@ class Sighter:
         return Sighting(tick, pair, rows, swapped, mismatched, motion_px)
 
     def _needs_wide_search(self, tick: int, clear: int, rows: Plane | None) -> bool:
-        """Once at the start, and then while the pair matches much worse than the past does."""
+        """Once at the start, and then while the pair matches badly, or not as calibrated."""
         if clear < patches.LEAST_PATCHES or self._widened_tick is None:
             return clear >= patches.LEAST_PATCHES
         waited = abs(tick - self._widened_tick)
-        return (rows.patches < clear / 2 and waited >= RATE_HZ) if rows else waited >= RATE_HZ / 5
+        if not rows:
+            return waited >= RATE_HZ / 5
+        # Mesh would hold an aim that is a whole square off, and so keep a sound rig at fault.
+        is_astray = self._swapped or abs(rows.centre_px) > ROWS_PX
+        return (is_astray or rows.patches < clear / 2) and waited >= RATE_HZ
 
     def _choose_channel(self, followed: Matches, rows: Plane | None) -> None:
         """The slow one serves only while the quick one shows too little."""

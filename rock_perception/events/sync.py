@@ -100,6 +100,8 @@ class Synchroniser:
 
     def conclude(self) -> None:
         """No more evidence will come."""
+        if self.offset_ns:  # one that is on trial stays suspect, though its camera has ended
+            self._right_heard_at = self._ticks
         self.is_trusted |= not (self.offset_ns or self._is_hinted or self.is_suspect)
         if self.is_trusted:
             self.offset_ns = self.trusted_offset_ns = self._refined_offset_ns

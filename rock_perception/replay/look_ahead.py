@@ -35,18 +35,22 @@ def check_opening(recording: Recording, config: Config, rig: Rig | None) -> Chec
     checks = watch(0)
     unmatched = checks.withheld in _NO_VERDICT or not checks.alignment
     if unmatched and abs(rough_ns := _offset_by_rates(recording)) > APART_NS:
-        rival = watch(rough_ns)
-        checks = checks if rival.withheld in _NO_VERDICT else rival
+        checks = _unless_fruitless(watch(rough_ns), checks)
     for _ in range(MOST_REFINEMENTS):
         if not (tried_ns := checks.clocks.right_offset_ns):
             break
-        if (again := watch(tried_ns)).withheld not in _NO_VERDICT:
-            checks = again
+        checks = _unless_fruitless(watch(tried_ns), checks)
         if abs(checks.clocks.right_offset_ns - tried_ns) < LEAST_REFINEMENT_NS:
             break
     recording.sources.right_offset_ns = checks.clocks.right_offset_ns
     recording.sources.warnings = warnings  # the replay will come to these itself
     return checks
+
+
+def _unless_fruitless(trial: Checks, before: Checks) -> Checks:
+    """A trial that gave its offset up, and matched nothing after that, has cleared nothing."""
+    has_found = trial.clocks.right_offset_ns or trial.alignment
+    return trial if has_found and trial.withheld not in _NO_VERDICT else before
 
 
 def _watch(
