@@ -216,6 +216,18 @@ def test_aedat4_cameras_are_put_in_step_by_their_known_offset(tmp_path):
         assert [item.side for item in pair.items(set())] == ['left', 'right'] * 30
 
 
+@pytest.mark.parametrize('offset_ns', [-7 * PACKET_NS, 7 * PACKET_NS])
+def test_a_span_of_an_aedat4_follows_the_right_cameras_clock(offset_ns, tmp_path):
+    sent = packets(), packets(start_ns=START_NS + offset_ns)
+    path = write_aedat4(tmp_path / 'a.aedat4', sent=sent)
+    with open_recording(path, TopicsConfig(), Selection(0.105, 0.05)) as pair:
+        list(pair.items(set()))  # as when the offset is still sought
+        pair.sources.right_offset_ns = offset_ns
+        items = list(pair.items(set()))
+    rights = [(stamp_ns - offset_ns, *rest) for stamp_ns, *rest in events_of(items, 'right')]
+    assert rights and rights == events_of(items)
+
+
 @pytest.mark.parametrize('compression', ['NONE', 'LZ4_HIGH', 'ZSTD'])
 def test_reads_each_aedat4_compression(compression, tmp_path):
     _, items = read(write_aedat4(tmp_path / 'a.aedat4', compression=compression))

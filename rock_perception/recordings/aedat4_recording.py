@@ -1,8 +1,9 @@
 """An aedat4 file of one camera or two, or a file for each camera, as a recording."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,8 @@ from rock_perception.recordings.sources import Sources, choose_cameras
 class _Camera:
     file: Aedat4File
     stream: str
-    early_packets: int = 0  # those before the start, which a second pass need not decompress
+    # How many come before each start. A second pass need not decompress those.
+    early_packets: Counter[int] = field(default_factory=Counter)
 
 
 class Aedat4Recording:
@@ -53,7 +55,7 @@ class Aedat4Recording:
 
     def _timed_items(self, side: Side) -> Iterator[tuple[int, Item]]:
         """No item is timed later than the next, so that a mistimed packet holds nothing up."""
-        offset_ns, held = self.sources.right_offset_ns if side == 'right' else 0, None
+        offset_ns, held = self._offset_ns(side), None
         for item in self._camera_items(side):
             stamp_ns = middle_stamp_ns(item)
             time_ns = stamp_ns - offset_ns if stamp_ns is not None else held[0] if held else 0
@@ -64,18 +66,18 @@ class Aedat4Recording:
             yield held
 
     def _camera_items(self, side: Side) -> Iterator[Item]:
-        name, span_ns = self.sources.names[side], self._span_ns
+        name, span_ns = self.sources.names[side], _shifted(self._span_ns, self._offset_ns(side))
         camera, has_begun, last_ns = self._cameras[name], not span_ns.start, None
-        size = camera.file.streams[camera.stream].size
+        size, early = camera.file.streams[camera.stream].size, camera.early_packets
         try:
-            for events in camera.file.decoded(camera.stream, events_in, camera.early_packets):
+            for events in camera.file.decoded(camera.stream, events_in, early[span_ns.start]):
                 if events is not None and len(events):
                     if events['stamp_ns'].min() >= span_ns.stop:
                         return
                     last_ns = int(events['stamp_ns'][-1])
                     has_begun |= last_ns >= span_ns.start
                 if not has_begun:
-                    camera.early_packets += 1
+                    early[span_ns.start] += 1
                 elif events is None:
                     yield Damage(name, 'An event packet is corrupt.')
                 else:
@@ -84,6 +86,9 @@ class Aedat4Recording:
             yield Cut(f'{camera.file.path.name} was cut off, as by a power failure')
         if side == 'left' and not has_begun and last_ns is not None:
             raise self._selection.starts_too_late(last_ns - self._first_ns)
+
+    def _offset_ns(self, side: Side) -> int:
+        return self.sources.right_offset_ns if side == 'right' else 0
 
     def _pair_of_files(self, config: TopicsConfig, in_order: bool) -> Sources:
         if in_order:
@@ -128,6 +133,15 @@ def _cameras_in(paths: list[Path]) -> dict[str, _Camera]:
     cameras = [_Camera(file, stream) for file in files for stream in file.streams]
     named = {camera.stream: camera for camera in cameras}
     return named if len(named) == len(cameras) else {str(c.file.path): c for c in cameras}
+
+
+def _shifted(span_ns: range, by_ns: int) -> range:
+    """An open end stays open."""
+    start_ns, stop_ns = (
+        end_ns if end_ns in (0, END_OF_TIME_NS) else min(max(end_ns + by_ns, 0), END_OF_TIME_NS)
+        for end_ns in (span_ns.start, span_ns.stop)
+    )
+    return range(start_ns, stop_ns)
 
 
 def _within(events: np.ndarray, span_ns: range) -> np.ndarray:
