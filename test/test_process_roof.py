@@ -51,7 +51,8 @@ def test_sites_are_safe_and_need_neither_the_l515_nor_prompt_tf(world, rows, tmp
         for topic, msgtype, ns, data in rows
         if not topic.startswith('/camera/')
     ]
-    assert processed(late, tmp_path / 'late')[1][-1] == messages[-1]
+    # Each bag's reader makes classes of its own, which are never equal.
+    assert repr(processed(late, tmp_path / 'late')[1]) == repr(messages)
 
 
 def test_without_tf_the_sites_are_unfused_and_in_the_rigs_frame(rows, tmp_path):
