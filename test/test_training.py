@@ -158,7 +158,8 @@ def test_unlabelled_pixels_of_a_small_sensor_teach_nothing_but_silence_is_not_ro
 def test_the_shipped_models_came_from_their_presets_and_load_back_into_torch(task, tmp_path):
     shipped = open_model(task, '')
     stated = json.loads(shipped.get_modelmeta().custom_metadata_map['recipe'])
-    assert Recipe(**stated['recipe']) == make_recipe(task, 'shipped')
+    last_stage = make_recipe(task, 'shipped' if task == 'color' else 'refined')
+    assert Recipe(**{**stated['recipe'], 'start': last_stage.start}) == last_stage
     network = SLIM[task]()
     load_weights(network, model_path(task, ''))
     export(
@@ -254,3 +255,15 @@ def test_the_command_runs_under_torchrun_and_one_process_writes(tmp_path):
     assert done.stdout.count('set segmentation.color_model') == 1, done.stderr
     assert [row['step'] for row in curves(tmp_path / 'run')] == [3, 6]
     assert ColorSegmenter(str(tmp_path / 'run/color.onnx'))(striped(0).picture).classes.all()
+
+
+def test_the_result_can_keep_a_share_of_its_start(stereo_run, tmp_path):
+    scenes, weights = stereo_run[0].folder / 'scenes', []
+    for share in 0.0, 0.25:
+        recipe = BRIEF.model_copy(update={'start': 'shipped', 'start_share': share})
+        run = TrainingRun(tmp_path / str(share), 'stereo', recipe, scenes_folder=scenes)
+        load_weights(network := StereoNetwork(), run.train()['stereo'])
+        weights.append(network.filters)
+    start, (trained, blended) = run.network().filters, weights
+    assert not torch.allclose(start, trained, atol=1e-4)
+    torch.testing.assert_close(blended, 0.25 * start + 0.75 * trained)

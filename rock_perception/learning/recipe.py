@@ -20,6 +20,7 @@ class Recipe(Section):
     network: Literal['slim', 'classic'] = 'slim'
     classic_width: int = Field(64, ge=1, le=256, description='Channels of its finest level.')
     start: str = Field('scratch', description='`scratch`, `shipped`, or an ONNX file from `train`.')
+    start_share: float = Field(0.0, ge=0, lt=1, description='Of the start, in the final weights.')
 
     steps: int = Field(0, ge=0, le=10**8, description='0 lets `epochs` decide.')
     epochs: int = Field(15, ge=1, le=10**6)
@@ -36,6 +37,12 @@ class Recipe(Section):
     simulated_share: float = Field(
         0.0, ge=0, le=0.9, description='Of each batch, beside a data set.'
     )
+
+    @model_validator(mode='after')
+    def _has_a_start_to_keep(self) -> 'Recipe':
+        if self.start_share and self.start == 'scratch':
+            raise ValueError('give a start, or set start_share to 0')
+        return self
 
     @model_validator(mode='after')
     def _has_fitting_scenes(self) -> 'Recipe':

@@ -55,6 +55,8 @@ class TrainingRun:
         self.ranks.wait()
         for step in trainer.fit(self.folder):
             progress((1 + 4 * step / trainer.steps) / 5)
+        if self.recipe.start_share:
+            _blend(network, self.network(), self.recipe.start_share)
         written = {}
         for task, model in network.models(self.task).items() if self.ranks.leads else ():
             written[task] = self.folder / f'{task}.onnx'
@@ -116,6 +118,13 @@ class TrainingRun:
             raise InputError('There is nothing to learn from. Give --data, or at least 2 scenes.')
         held_out = min(VALIDATION_SCENES, math.ceil(len(seeds) / 10))
         return Lessons(scenes.samples(seeds[held_out:]), scenes.samples(seeds[:held_out]))
+
+
+def _blend(network: Network, start: Network, share: float) -> None:
+    """A short run on few scenes forgets. Part of the way back, it has most of both."""
+    for name, weight in network.state_dict().items():
+        if weight.is_floating_point():
+            weight.lerp_(start.state_dict()[name].to(weight.device), share)
 
 
 def claim_folder(folder: Path, provenance: str) -> None:
