@@ -97,7 +97,7 @@ def print_table(outcomes):
     columns = {name: figures(each) for name, each in outcomes.items()}
     print(f'| | {" | ".join(columns)} |\n|{"---|" * (len(columns) + 1)}')
     for row in next(iter(columns.values())):
-        print(f'| {row} | {" | ".join(column[row] for column in columns.values())} |')
+        print(f'| {row} | {" | ".join(column[row] for column in columns.values())} |', flush=True)
 
 
 def park(seed):

@@ -109,6 +109,45 @@ def test_poses_that_slip_start_the_map_again(mapped, slip_m):
     assert mapper.status is Status.POSE_WRONG
 
 
+@pytest.mark.parametrize('slip_m', [0.1, 2.0])
+def test_odometry_that_slips_under_a_parked_rig_never_brings_the_old_sites_back(mapped, slip_m):
+    roof, mapper = mapped
+
+    def slipped(view):
+        return replace(view, odom_from_camera=shifted(slip_m) @ view.odom_from_camera)
+
+    for tick in range(20):
+        mapper.add(roof.parked() if tick < 6 else roof.parked(odom_from_camera=None))
+    mapper.add(slipped(roof.parked()))
+    assert_withdrawn(mapper, Status.MOVED_UNSEEN)
+    roof.path = swaying
+    for _ in range(4):
+        mapper.add(slipped(roof.view()))
+        assert not places(mapper)
+
+
+def test_odometry_that_has_failed_is_not_taken_for_a_rig_without_any():
+    mapper = DrawnRoof().show(views=10, odom_from_camera=None, expects_poses=True)
+    assert_withdrawn(mapper, Status.POSE_LOST)
+
+
+def test_roof_that_turns_unknown_in_plain_view_is_no_longer_drillable(mapped):
+    roof, mapper = mapped
+    assert mapper.may_drill((0, -0.1, 0))
+    for _ in range(8):
+        view = roof.view()
+        view.rock_probability[70:130, 120:180] = np.nan
+        mapper.add(view)
+    assert not mapper.may_drill((0, -0.1, 0))
+
+
+def test_a_creeping_rig_notices_new_steel(mapped):
+    roof, mapper = mapped
+    roof.steel[square((0, -0.1), 0.04)] = Surface.PLATE
+    roof.path = lambda tick: swaying(20) + np.array([0.0032 * (tick - 20), 0, 0])
+    assert not roof.show(mapper, 5).may_drill((0, -0.1, 0))
+
+
 def test_new_steel_takes_its_site_away_and_the_others_stay(mapped):
     roof, mapper = mapped
     site = next(site for site in mapper.sites().sites if site.kind is Kind.OPEN_ROCK)
@@ -176,11 +215,12 @@ def test_a_loaded_map_gives_sites_only_once_a_view_has_matched_it(mapped, tmp_pa
     assert_withdrawn(roof.show(again, 1, **unseen()), Status.UNCONFIRMED)
     assert len(places(roof.show(again, 2))) >= 5
 
-    again.load(tmp_path / 'map')
-    for _ in range(5):  # odom has started again somewhere else
-        view = roof.view()
-        again.add(replace(view, odom_from_camera=shifted(0.3, 0.2) @ view.odom_from_camera))
-        assert not places(again)
+    for slip in shifted(0.3, 0.2), shifted(0.04, 0.04), shifted(0.35):  # or along the strap
+        again.load(tmp_path / 'map')
+        for _ in range(4):
+            view = roof.view()
+            again.add(replace(view, odom_from_camera=slip @ view.odom_from_camera))
+            assert not places(again)
     again.clear()
     with pytest.raises(InputError, match='no map to save'):
         again.save(tmp_path / 'map')

@@ -32,7 +32,8 @@ class ExamplePlanner(Node):
     def _choose(self, cloud: PointCloud2) -> None:
         sites, is_news = sites_in(cloud), cloud.header.stamp != self._target.header.stamp
         self._target = PoseArray(header=cloud.header)
-        if not len(sites):  # each message replaces the last, and an empty one withdraws them all
+        # Each message replaces the last. Sites outside odom hold only for an instant.
+        if not len(sites) or cloud.header.frame_id != 'odom':
             return
         site = max(sites, key=self._preference)
         self._target.poses, self._id = [pose_of(site)], site['id']

@@ -75,7 +75,7 @@ class Input:
         }
         if not self._wanted():
             return Status(Level.OK, 'Idle, since nothing reads the results.', values)
-        if wrong := self._wrong_type():
+        if wrong := self.wrong_type():
             return Status(Level.ERROR, wrong, values)
         if not self.has_publisher:
             return Status(level, f'Nothing publishes {self.name}. {remedy}', values)
@@ -85,7 +85,7 @@ class Input:
             return Status(level, f'{self.name} has a publisher, but is silent. {remedy}', values)
         return Status(Level.OK, f'Listening to {self.name}.', values)
 
-    def _wrong_type(self) -> str:
+    def wrong_type(self) -> str:
         for offered in self._offered_types:
             if offered not in self._msgtypes:
                 needed = ' or '.join(self._msgtypes)

@@ -9,12 +9,15 @@ from visualization_msgs.msg import Marker
 from rock_perception.errors import InputError
 from rock_perception.geometry.transforms import moved
 from rock_perception.nodes.base import PerceptionNode
+from rock_perception.nodes.endpoints import subscription
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.status import Level, Status
+from rock_perception.nodes.transforms import latched
 from rock_perception.recordings.conversions import frame_of
 from rock_perception.recordings.markers import corners_of
-from rock_perception.recordings.message_types import MARKER_ARRAY
+from rock_perception.recordings.message_types import MARKER_ARRAY, deserialize
 
+TOPIC = 'keep_out'
 MOST_ZONES = 100
 
 Lookup = Callable[[str, str], np.ndarray | None]  # (target, source) to the 4x4 target_from_source
@@ -27,13 +30,18 @@ class KeepOut:
         self._lookup = lookup
         self._markers: dict[tuple[str, int], Any] = {}
         self._trouble = ''
-        Input(node, ['keep_out'], [MARKER_ARRAY], self._take)
+        self._overflowed = False
+        self._input = Input(node, [TOPIC], [MARKER_ARRAY], self._take)
+        # Beside a volatile publisher the input turns volatile, and would miss a latched zone.
+        subscription(node, MARKER_ARRAY, TOPIC, latched(10), self._take_latched)
 
     def zones_m(self, frame_id: str) -> list[np.ndarray] | None:
         """Each one's corners as they are now, or None if any zone cannot be placed."""
         try:
-            if len(self._markers) > MOST_ZONES:
-                raise InputError(f'There are over {MOST_ZONES} keep-out zones. Delete some.')
+            if wrong := self._input.wrong_type():
+                raise InputError(wrong)
+            if self._overflowed:
+                raise InputError(f'There were over {MOST_ZONES} keep-out zones. Send DELETEALL.')
             zones_m = [self._placed(marker, frame_id) for marker in self._markers.values()]
         except InputError as error:
             self._trouble = str(error)
@@ -53,11 +61,16 @@ class KeepOut:
             raise InputError(f'TF does not place the keep-out frame {source!r} in {frame_id}.')
         return moved(corners_m, frame_from_source)
 
+    def _take_latched(self, data: bytes) -> None:
+        self._take(deserialize(data, MARKER_ARRAY))
+
     def _take(self, array: Any) -> None:
         for marker in array.markers:
             if marker.action == Marker.DELETEALL:
-                self._markers.clear()
+                self._markers, self._overflowed = {}, False
             elif marker.action == Marker.DELETE:
                 self._markers.pop((marker.ns, marker.id), None)
-            else:
+            elif len(self._markers) < MOST_ZONES or (marker.ns, marker.id) in self._markers:
                 self._markers[marker.ns, marker.id] = marker
+            else:
+                self._overflowed = True

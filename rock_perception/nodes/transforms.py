@@ -45,6 +45,7 @@ class Transforms(Buffer):
         self._faults = node.faults
         self._newest_ns: dict[str, int] = {}
         self._found: dict[tuple[str, str], np.ndarray] = {}
+        self._found_ns: dict[tuple[str, str], int] = {}
         self._current: set[tuple[str, str]] = set()
         self._ours: dict[str, Link] = {}
         self.parents: dict[str, set[str]] = defaultdict(set)  # by child, as others publish them
@@ -59,17 +60,22 @@ class Transforms(Buffer):
     def claim(self, links: Iterable[Link]) -> None:
         self._ours = {link.child: link for link in links}
 
-    def rigid(self, target: str, source: str) -> np.ndarray | None:
-        """The 4x4 `target_from_source`. A static one holds until the static tree changes."""
+    def rigid(self, target: str, source: str, since_ns: int = 0) -> np.ndarray | None:
+        """The 4x4 `target_from_source`. A static one holds until the static tree changes.
+
+        One from /tf counts only if it is stamped `since_ns` or later.
+        """
         if (target, source) not in self._current:
             self._missed_s[target, source] = time.monotonic()
             with suppress(TransformException, InputError):
                 found = self.lookup_transform(target, source, Time())
                 self._found[target, source] = link_of(found).parent_from_child
+                self._found_ns[target, source] = stamp_ns_of(found)
                 if not stamp_ns_of(found):  # one from /tf has a time, and the next may differ
                     self._current.add((target, source))
                     del self._missed_s[target, source]
-        return self._found.get((target, source))
+        is_stale = 0 < self._found_ns.get((target, source), 0) < since_ns
+        return None if is_stale else self._found.get((target, source))
 
     def set_transform(self, transform: Any, authority: str) -> None:
         child, stamp_ns = transform.child_frame_id, stamp_ns_of(transform)

@@ -55,7 +55,7 @@ class Views:
         self, node: PerceptionNode, receive: Callable[[Callable[[], View]], object]
     ) -> None:
         self._frames, self._receive = node.config.frames, receive
-        self._rigid, self._poses = Transforms(node).rigid, RecentPoses(self._frames.odom)
+        self._rig_links, self._poses = Transforms(node), RecentPoses(self._frames.odom)
         self._unplaced = PoseQueue[Tick](self._poses)
         self._stamp_ns = self._live_ns = self._tf_ns = 0
         self._pairing = Pairing(node, list(INPUTS), self._take_tick)
@@ -76,7 +76,11 @@ class Views:
         if target == source:
             return np.eye(4)
         if target != self._frames.odom or (newest_ns := self._poses.newest_ns(source)) is None:
-            return self._rigid(target, source) if source else None
+            return (
+                self._rig_links.rigid(target, source, self._tf_ns - STALE_LINK_NS)
+                if source
+                else None
+            )
         is_current = newest_ns > self._tf_ns - STALE_LINK_NS
         return self._poses.odom_from(source, newest_ns) if is_current else None
 
@@ -111,13 +115,15 @@ class Views:
             # With poses it is never used, and a lookup that fails makes tf2 listen to /tf as well.
             rig_from_camera = None
             if odom_from_camera is None:
-                rig_from_camera = self._rigid(rig, frame_of(tick[1]))
-            self._receive(partial(_view, tick, rig_from_camera, odom_from_camera))
+                rig_from_camera = self._rig_links.rigid(rig, frame_of(tick[1]))
+            has_odometry = self._poses.newest_ns(frame_of(tick[1])) is not None
+            self._receive(partial(_view, tick, rig_from_camera, odom_from_camera, has_odometry))
 
 
 def _view(
-    tick: Tick, rig_from_camera: np.ndarray | None, odom_from_camera: np.ndarray | None
-) -> View:
+    tick: Tick, rig_from_camera: np.ndarray | None, odom_from_camera: np.ndarray | None,
+    has_odometry: bool,
+) -> View:  # fmt: skip
     status, info, stack, *pictures = tick
     for (topic, encoding), picture in zip(PICTURES.items(), pictures, strict=True):
         if picture.encoding != encoding:
@@ -127,6 +133,7 @@ def _view(
         stamp_ns_of(info), _is_live(status), _kept(camera_of(info)),
         np.eye(4) if rig_from_camera is None else rig_from_camera, odom_from_camera,
         depth_m, sigma_m, rock_probability, classes, stack_of(stack),
+        expects_poses=has_odometry,
         lost_calibration=checks_of(status).lost_calibration,
         rig_frame=frame_of(info) if rig_from_camera is None else '',
     )  # fmt: skip

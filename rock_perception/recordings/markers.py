@@ -83,6 +83,8 @@ def corners_of(marker: Any) -> np.ndarray:
         corners_m = checked_points([(p.x, p.y, p.z) for p in marker.points], what)
         if marker.type == Marker.TRIANGLE_LIST:  # the only outline that RViz scales
             corners_m *= (scale.x, scale.y, scale.z)
+        else:  # a line or a point is as wide as it is drawn
+            corners_m = (corners_m[:, None] + _UNIT_BOX * scale.x).reshape(-1, 3)
     else:
         raise InputError(f'{what} has the type {marker.type}. Use a solid, a line or points.')
     turn = np.array([getattr(pose.orientation, axis) for axis in 'xyzw'])

@@ -34,6 +34,7 @@ class Placement:
     odom_from_left: np.ndarray | None = None
     rig_from_left: np.ndarray | None = None
     left_frame: str = ''  # it stands in for the rig's where that is not known
+    expects_poses: bool = False  # TF has odometry, so a tick without a pose has lost it
 
 
 def view_of(result: Result, placement: Placement) -> View:
@@ -51,6 +52,7 @@ def view_of(result: Result, placement: Placement) -> View:
         rock_probability=result.segmentation.rock_probability,
         classes=result.segmentation.classes,
         stack=frame.left.stack,
+        expects_poses=placement.expects_poses,
         lost_calibration=result.checks.lost_calibration,
         rig_frame=placement.left_frame if rig_from_left is None else '',
     )  # fmt: skip

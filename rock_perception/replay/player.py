@@ -160,7 +160,8 @@ class Player:
             self._unplaced.add(tick, left, frame.stamp_ns, frame.checks)
         for tick, odom_from_left in self._unplaced.due(is_last):
             rig_from_left = self._calibration.lookup(names.prefix + names.rig, left)
-            yield self._begin(*tick, Placement(odom_from_left, rig_from_left, left))
+            has_odometry = self._feeder.poses.newest_ns(left) is not None
+            yield self._begin(*tick, Placement(odom_from_left, rig_from_left, left, has_odometry))
 
     def _begin(self, frame: EventFrame, ids: dict[Side, str], placement: Placement | None) -> Job:
         perceive = self._perceiver.begin(frame)

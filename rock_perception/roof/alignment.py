@@ -28,10 +28,14 @@ CORRECTED_SHARE = 0.85  # the rest lets the map follow odometry that drifts
 class Fit:
     shift_m: np.ndarray  # along x and y, to put the view on the map
     likeness: float
+    rock_likeness: float  # a strap is alike all along, and the rock beside it is not
 
     @property
     def matches(self) -> bool:
         return self.likeness >= LEAST_LIKENESS
+
+    def proves(self, slack_m: float) -> bool:
+        return self.rock_likeness >= LEAST_LIKENESS and bool(np.hypot(*self.shift_m) <= slack_m)
 
 
 def fit_to_map(
@@ -41,7 +45,7 @@ def fit_to_map(
     first = np.rint(middle_m / CELL_M - layers.corner - PATCH_CELLS / 2).astype(int)
     left, top = np.clip(first, 0, len(layers.views) - PATCH_CELLS)
     patch = layers.part((slice(top, top + PATCH_CELLS), slice(left, left + PATCH_CELLS)))
-    doubt, picture = as_seen(patch, sight, map_from_camera)
+    doubt, picture, _ = as_seen(patch, sight, map_from_camera)
     shared = (np.isfinite(doubt) & (patch.looks >= LEAST_LOOKS)).view(np.uint8)
     shared = cv2.erode(shared, np.ones((9, 9), np.uint8))
     if shared.mean() < LEAST_OVERLAP:
@@ -55,7 +59,9 @@ def fit_to_map(
     row, column = np.add(np.unravel_index(likely.argmax(), likely.shape), 1)
     x = SHIFTS[column] + _summit(*likeness[row, column - 1 : column + 2])
     y = SHIFTS[row] + _summit(*likeness[row - 1 : row + 2, column])
-    return Fit(np.array([x, y]) * DOT_M, float(by_picture.max()))
+    rock = cv2.erode((np.fmax(doubt, patch.doubt) < 0.5).view(np.uint8), np.ones((9, 9), np.uint8))
+    by_rock = _likeness(picture, patch.picture, shared & rock)
+    return Fit(np.array([x, y]) * DOT_M, float(by_picture.max()), float(by_rock.max()))
 
 
 def _likeness(new: np.ndarray, old: np.ndarray, shared: np.ndarray) -> np.ndarray:
@@ -85,7 +91,8 @@ class PoseNoise:
         """Takes note of a shift, and gives as much of it as is likely to be the pose's fault."""
         self._misfits_m.append(float(np.linalg.norm(shift_m)))
         # The median, because a view now and then fits the wrong wire of a mesh.
-        variance_m2 = (median_low(self._misfits_m) / RAYLEIGH_MEDIAN) ** 2
+        lasting_m = min(list(self._misfits_m)[-3:])  # but three in a row are no chance
+        variance_m2 = (max(median_low(self._misfits_m), lasting_m) / RAYLEIGH_MEDIAN) ** 2
         own_m2 = (OWN_MISFIT_PX * pixel_m) ** 2
         self.sigma_m = float(np.sqrt(max(variance_m2 - own_m2, 0)))
         return CORRECTED_SHARE * shift_m * self.sigma_m**2 / (self.sigma_m**2 + own_m2)

@@ -13,7 +13,7 @@ from rock_perception.events.stack import STEPS_PER_EVENT
 from rock_perception.roof.layers import CELL_M, DOTS, Layers, box_around
 from rock_perception.roof.view import Sight
 
-REMEMBERED_VIEWS = 24  # one view of steel among so many of rock still raises enough doubt
+REMEMBERED_VIEWS = 24  # two views of steel among so many of rock still raise enough doubt
 LEAST_RISE = 0.35  # of a ray, for each metre of depth: flatter ones meet the ribs
 GATE_M, GATE_SIGMAS = 0.03, 3.0  # a height that differs by more is of something else
 CONFLICTS_TO_FORGET = 3
@@ -50,10 +50,12 @@ def as_seen(layers: Layers, sight: Sight, map_from_camera: np.ndarray) -> np.nda
     pixels = _pixels(layers.views, layers.height_m, pose, lens, sight.depth_m)
     pixels = cv2.resize(pixels, None, fx=DOTS, fy=DOTS)
     picture = sight.stack[PICTURE_CHANNEL] * np.float32(1 / STEPS_PER_EVENT)
+    unknown = np.isnan(sight.rock_probability).astype(np.float32)
+    planes = (1 - sight.rock_probability, np.nan), (picture, 0.0), (unknown, 0.0)
     return np.stack(
         [
             cv2.remap(image, pixels, None, cv2.INTER_LINEAR, borderValue=beyond)
-            for image, beyond in ((1 - sight.rock_probability, np.nan), (picture, 0.0))
+            for image, beyond in planes
         ]
     )
 
@@ -162,8 +164,11 @@ def _update_dots(
             new = shown[0, i, j]
             if weight and new >= 0:
                 share = weight / (looks[i, j] + weight)
+                steel_share = max(share, np.float32(new > 0.5) / (looks[i, j] + 1))
                 looks[i, j] = min(looks[i, j] + weight, np.float32(REMEMBERED_VIEWS))
-                doubt[i, j] += share * (new - doubt[i, j])
+                doubt[i, j] += steel_share * (new - doubt[i, j])
                 picture[i, j] += share * (shown[1, i, j] - picture[i, j])
             elif new > 0.5:
                 doubt[i, j] += max(new - doubt[i, j], 0) / (looks[i, j] + 1)
+            elif shown[2, i, j] > 0.5:  # in view, and no longer known: it may be smooth steel
+                looks[i, j] *= 1 - weight / 4

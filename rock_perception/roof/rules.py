@@ -74,7 +74,8 @@ class Ground:
         least_variance_px2 = (uu + vv) / 2 - np.hypot((uu - vv) / 2, uv)
         return {
             Verdict.UNSEEN: ~self.seen,
-            Verdict.STALE: abs(now_ns - layers.seen_ns) > config.max_age_s * 1e9,
+            Verdict.STALE: (layers.seen_ns > now_ns)
+            | (now_ns - layers.seen_ns > config.max_age_s * 1e9),
             Verdict.CHANGING: most_within(layers.conflicts, config.plate_size_m / 2 / CELL_M) > 1,
             Verdict.GLIMPSED: -most_in_cells(-layers.looks) < (LEAST_VIEWS if self.fused else 1),
             Verdict.ONE_WAY: self.fused & (least_variance_px2 < LEAST_SWAY_PX**2),

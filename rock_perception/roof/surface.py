@@ -33,7 +33,7 @@ class Mesh:
         mesh = trimesh.Trimesh(
             self.vertices_m, self.faces, vertex_colors=self.colors, process=False
         )
-        path.write_bytes(mesh.export(file_type='ply'))
+        mesh.export(path, file_type='ply')
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ LEAST_KNOWN_SHARE = 0.02
 WIDE_SHARE = 0.25  # a view with less is of something that passes, or through mud
 STILL_PX, BRISK_PX = 0.5, 3.5  # of motion between views; a slow rig sees more steel as rock
 UNSEEN_PX = 25.0
+REST_M, REST_SIGMAS = 0.01, 6.0  # how far a pose may stray with nothing seen to move
 GREATEST_SPEED_M_S, LEAST_JUMP_M = 5.0, 0.15  # of the view's middle, across the roof
 MISFITS_TO_RESTART = 3
 VIEWS_TO_RECOVER = 8
@@ -34,6 +35,7 @@ class Tracker:
         self._range_m, self._focal_px = 2.0, 325.0  # only to judge motion, until a view gives them
         self._usual_px = 0.0  # the motion that may pass before the next view is due
         self._misfits = self._recovering = 0
+        self._rest, self._strayed = np.eye(4), False  # the pose when the pictures ceased
 
     def add(self, view: View) -> None:
         if view.live:
@@ -41,6 +43,7 @@ class Tracker:
         sight, pose = view.sight() if view.live else None, view.odom_from_camera
         depths_m = sight.known_depths_m() if sight else np.full(1, np.nan)
         known_share = float(np.isfinite(depths_m).mean())
+        self.has_poses |= view.expects_poses
         self._fault = self._fault_of(view)
         if view.lost_calibration:
             if self.layers.views.any():  # depth was wrong for a while before that was noticed
@@ -54,6 +57,7 @@ class Tracker:
             self._restart()
         self._tick = view.stamp_ns, pose
         self._looked, self._saw = self._looked or self._tick, self._saw or self._tick
+        self._check_rest(view.stamp_ns - self._saw[0], pose)
         due = view.stamp_ns - self._looked[0] >= VIEW_PERIOD_NS
         if sight and due and known_share >= LEAST_KNOWN_SHARE and pose[2, 2] > LEAST_RISE:
             self._range_m, self._focal_px = float(np.nanmedian(depths_m)), sight.camera.fx
@@ -63,7 +67,8 @@ class Tracker:
     def status(self) -> Status:
         if self._fault or not (self._tick and self._saw):
             return self._fault or Status.UNFUSED
-        if self._moved_px(self._saw[1], self._tick[1]) > UNSEEN_PX + self._usual_px:
+        moved_px = self._moved_px(self._saw[1], self._tick[1])
+        if self._strayed or moved_px > UNSEEN_PX + self._usual_px:
             return Status.MOVED_UNSEEN
         if self._recovering or self._misfits:
             return Status.POSE_WRONG if self._recovering else Status.UNCONFIRMED
@@ -82,6 +87,18 @@ class Tracker:
             return Status.NO_CALIBRATION
         return Status.POSE_LOST if self.has_poses and view.odom_from_camera is None else None
 
+    @property
+    def _slack_m(self) -> float:
+        return REST_M + REST_SIGMAS * self.pose_noise.sigma_m
+
+    def _check_rest(self, blind_ns: int, pose: np.ndarray) -> None:
+        if blind_ns < SILENCE_NS:
+            self._rest = pose
+            return
+        strayed_m = self._moved_px(self._rest, pose) * self._range_m / self._focal_px
+        if strayed_m > self._slack_m and self.layers.views.any():
+            self._strayed, self._confirmed = True, False
+
     def _look(self, sight: Sight, pose: np.ndarray, wide: bool) -> None:
         assert self._looked
         then_ns, then = self._looked
@@ -92,7 +109,7 @@ class Tracker:
         middle_m = self._middle_m(pose)[:2]
         self.layers = self.layers.centred_on(middle_m)
         fit = fit_to_map(self.layers, sight, pose, middle_m) if wide else None
-        if fit and fit.matches:
+        if fit and (fit.matches if self._confirmed else fit.proves(self._slack_m)):
             self._confirmed, self._misfits = True, 0
             self._recovering = max(self._recovering - bool(worth), 0)
             pose = pose.copy()
@@ -102,7 +119,7 @@ class Tracker:
             if self._misfits >= MISFITS_TO_RESTART:
                 self._restart()
         if wide:
-            self._saw, self._usual_px = self._looked, 2 * speed_px
+            self._saw, self._usual_px, self._strayed = self._looked, 2 * speed_px, False
         if self._confirmed and not self._misfits:
             fuse(self.layers, sight, pose, worth)
             self.revision += 1

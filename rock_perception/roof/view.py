@@ -23,6 +23,7 @@ class View:
     classes: np.ndarray | None = None
     stack: np.ndarray | None = None  # the left event stack
     lost_calibration: bool = False
+    expects_poses: bool = False  # there is odometry, whether or not it has placed this tick
     rig_frame: str = ''  # where the rig has no centre, the frame that stands in for it
 
     def __post_init__(self) -> None:
