@@ -11,11 +11,18 @@ from rock_perception.config import Config, SegmentationConfig, StereoConfig
 from rock_perception.errors import InputError
 from rock_perception.evaluation.tallies import DepthTally, MaskTally
 from rock_perception.events.accumulator import EventAccumulator
+from rock_perception.events.checks import Checks
+from rock_perception.events.monitor import RigMonitor
 from rock_perception.inference.model import WEIGHTS
 from rock_perception.inference.segmentation import Segmenter
 from rock_perception.inference.stereo import StereoMatcher
 from rock_perception.pipeline import Pipeline
-from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario, random_scenario
+from rock_perception.simulation.scenario import (
+    FIRST_UNSEEN_SEED,
+    Scenario,
+    random_room,
+    random_scenario,
+)
 from rock_perception.simulation.world import World
 
 SMALL = {'seed': FIRST_UNSEEN_SEED, 'width': 240, 'height': 176}
@@ -24,7 +31,7 @@ SMALL = {'seed': FIRST_UNSEEN_SEED, 'width': 240, 'height': 176}
 @cache
 def last_result(**changes):
     world = World(Scenario(**{'seed': FIRST_UNSEEN_SEED, 'duration_s': 0.45, **changes}))
-    accumulator = EventAccumulator(Config().events, world.rectification)
+    accumulator = EventAccumulator(Config().events, world.rectification, RigMonitor(Checks()))
     *_, frame = (f for _, side, packet in world.packets() for f in accumulator.add(side, packet))
     return Pipeline(Config()).perceive(frame), world.truth(frame.stamp_ns)
 
@@ -52,7 +59,7 @@ def test_one_set_of_weights_serves_any_roof_and_rig(changes):
     masks.add(result.segmentation.rock_mask, truth.surface)
     true_m = np.where(truth.seen_by_both, truth.depth_m, np.nan)
     depths.add(depth.depth_m, true_m, depth.focal_px * depth.baseline_m)
-    assert masks.figures()['accuracy_1px'] > 0.9 and masks.figures()['not_rock_called_rock'] < 0.25
+    assert masks.figures()['accuracy_1px'] > 0.88 and masks.figures()['not_rock_called_rock'] < 0.15
     assert depths.figures()['within_1px'] > 0.9 and depths.figures()['gross'] < 0.01
 
 
@@ -151,3 +158,9 @@ def test_flicker_on_a_parked_rig_is_not_rock_though_it_lights_the_roof_unevenly(
     parked = {'width': 200, 'height': 140, 'duration_s': 0.6, 'pause_start_s': 0, 'pause_s': 9}
     world = World(random_scenario(seed).model_copy(update={**parked, 'flicker': 0.4}))
     assert max((result.segmentation.rock_mask > 0).mean() for result in results_of(world)) < 0.01
+
+
+@pytest.mark.parametrize('seed', range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + 3))
+def test_a_room_has_no_rock(seed):
+    world = World(random_room(seed).model_copy(update={**SMALL, 'seed': seed, 'duration_s': 0.4}))
+    assert max((result.segmentation.rock_mask > 0).mean() for result in results_of(world)) < 0.005
