@@ -60,7 +60,7 @@ def fit_to_map(
     x = SHIFTS[column] + _summit(*likeness[row, column - 1 : column + 2])
     y = SHIFTS[row] + _summit(*likeness[row - 1 : row + 2, column])
     rock = cv2.erode((np.fmax(doubt, patch.doubt) < 0.5).view(np.uint8), np.ones((9, 9), np.uint8))
-    by_rock = _likeness(picture, patch.picture, shared & rock)
+    by_rock = _likeness(picture, patch.picture, shared * rock)
     return Fit(np.array([x, y]) * DOT_M, float(by_picture.max()), float(by_rock.max()))
 
 
