@@ -10,6 +10,7 @@ segmentation:
   model: ''  # an ONNX file; empty for the shipped network
   color_model: ''  # likewise, for the L515's colour pictures
   rock_threshold: 0.8  # the least probability at which a pixel is called rock
+  color_threshold: 0.7  # likewise, in colour pictures
 stereo:
   model: ''
   min_range_m: 0.7  # m; the nearest surface that is searched for
@@ -22,7 +23,7 @@ roof:
   wire_clearance_m: 0.015  # m from the bit to the wires of a mesh
   hanging_depth_m: 0.5  # m that a cable may hang below the roof
   max_slope_deg: 30.0  # degrees of a site's axis from the vertical
-  max_height_sigma_m: 0.016  # m; no site where the height is less certain
+  max_height_sigma_m: 0.01  # m; no site where the height is less certain
   bolt_spacing_m: 1.2  # m; 30 CFR 75.222 allows 1.5
   map_size_m: 6.4  # m; the side of the square that the map remembers
   max_age_s: 900.0  # s after which roof that has not been seen again is unknown

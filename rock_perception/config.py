@@ -38,6 +38,7 @@ class SegmentationConfig(Section):
     rock_threshold: float = Field(
         0.8, ge=0.5, lt=1, description='The least probability at which a pixel is called rock.'
     )
+    color_threshold: float = Field(0.7, ge=0.5, lt=1, description='Likewise, in colour pictures.')
 
 
 class StereoConfig(Section):
@@ -77,7 +78,7 @@ class RoofConfig(Section):
         30.0, gt=0, le=60, description="Of a site's axis from the vertical, in degrees."
     )
     max_height_sigma_m: float = Field(
-        0.016, gt=0, le=0.1, description='No site where the height is less certain, in m.'
+        0.01, gt=0, le=0.1, description='No site where the height is less certain, in m.'
     )
     bolt_spacing_m: float = Field(
         1.2, ge=0.5, le=1.5, description='Of the bolt pattern, in m. 30 CFR 75.222 allows 1.5.'

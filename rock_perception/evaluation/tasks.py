@@ -25,7 +25,7 @@ def configured_model(task: Task, config: Config) -> str:
 
 def load_predictor(task: Task, model: str, config: Config) -> Predictor:
     if task == 'color':
-        color_segmenter = ColorSegmenter(model, config.segmentation.rock_threshold)
+        color_segmenter = ColorSegmenter(model, config.segmentation.color_threshold)
         return lambda sample: color_segmenter(sample.color()).classes
     if task == 'segmentation':
         segmenter = Segmenter(config.segmentation.model_copy(update={'model': model}))

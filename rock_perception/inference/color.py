@@ -17,7 +17,7 @@ DEFAULTS = SegmentationConfig()
 
 
 class ColorSegmenter:
-    def __init__(self, model: str = '', rock_threshold: float = DEFAULTS.rock_threshold) -> None:
+    def __init__(self, model: str = '', rock_threshold: float = DEFAULTS.color_threshold) -> None:
         self.rock_threshold = rock_threshold
         self._network = open_model('color', model)
 

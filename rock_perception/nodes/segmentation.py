@@ -54,7 +54,7 @@ class SegmentationNode(PerceptionNode):
         self.checks['color'] = partial(pictures.status, NO_IMAGES, Level.WARN)
 
     def _segment_color(self, image: Any) -> None:
-        self._color_segmenter.rock_threshold = self.config.segmentation.rock_threshold
+        self._color_segmenter.rock_threshold = self.config.segmentation.color_threshold
         self._color_outputs.send(COLOR_MASK, color_mask_output(self._color_segmenter, image).data)
 
     def _segment(self, image: Any) -> None:

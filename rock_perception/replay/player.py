@@ -71,7 +71,7 @@ class Player:
         self._lidar = LidarViews(self._known, config.lidar, topics)
         self._color_segmenter = None
         if COLOR_MASK in topics:
-            model, threshold = config.segmentation.color_model, config.segmentation.rock_threshold
+            model, threshold = config.segmentation.color_model, config.segmentation.color_threshold
             self._color_segmenter = ColorSegmenter(model, threshold)
         self._unplaced = PoseQueue[tuple[EventFrame, dict[Side, str]]](self._feeder.poses)
         self.log, self.roof = RunLog(recording.sources), RecordedRoof(config, topics)

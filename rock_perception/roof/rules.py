@@ -22,7 +22,7 @@ MOST_MESH_SHARE = 0.05  # of the pixels within a quarter of a metre
 SURE_MESH_SHARE, MESH_REACH_M = 0.15, 0.6  # a sheet goes on where the network loses it
 MOST_CABLE_SHARE = 0.08  # of the pixels of nine cells
 POSE_SIGMAS = 3.0
-UNFUSED_SHARE = 0.65  # of the doubt and the uncertainty, which is all that one view may have
+UNFUSED_SHARE = 0.65  # of the doubt, which is all that one view may have
 SOLID = [Surface.STRAP, Surface.PLATE, Surface.CABLE, Surface.OTHER]
 
 
@@ -87,7 +87,7 @@ class Ground:
         sigma_m = np.hypot(sigma_m, pose_sigma_m)
         slope = np.hypot(seats.rise[..., 0], seats.rise[..., 1])
         return {
-            Verdict.TOO_FAR: sigma_m > config.max_height_sigma_m * self.share,
+            Verdict.TOO_FAR: sigma_m > config.max_height_sigma_m,
             Verdict.STEEP: slope > np.tan(np.radians(config.max_slope_deg)),
         }
 

@@ -53,7 +53,7 @@ def _cells(canvas: Canvas, size_m: float, roundness: float) -> tuple[np.ndarray,
     seeds = np.ones((canvas.size, canvas.size), np.uint8)
     seeds.ravel()[canvas.rng.integers(seeds.size, size=count)] = 0
     distance, cell = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5)
-    shade, tint, size = canvas.rng.standard_normal((3, count + 1), np.float32)[:, cell]
+    shade, tint, size = canvas.rng.standard_normal((3, count + 1), np.float32).take(cell, axis=1)
     radius_m = roundness * size_m * (1 + 0.25 * size + 0.12 * canvas.noise(size_m, size_m / 2))
     return radius_m - distance * np.float32(canvas.cell_m), shade, tint
 
@@ -67,9 +67,7 @@ def _add_hexagonal_mesh(canvas: Canvas, layer: Layer, steel: np.ndarray) -> None
     # A honeycomb is two rectangular lattices of centres, and a wire lies between any two centres.
     period_m = HEXAGON_M * np.array([[1], [3**0.5]], np.float32)
     place_m = np.stack([sheet.along_m, sheet.across_m])
-    u, v = np.moveaxis(
-        [abs((place_m + s * period_m) % period_m - period_m / 2) for s in (0, 0.5)], 1, 0
-    )
+    u, v = np.stack([abs((place_m + s * period_m) % period_m - period_m / 2) for s in (0, 0.5)], 1)
     off_m = HEXAGON_M / 2 - np.maximum(u, u / 2 + v * 3**0.5 / 2).min(axis=0)
     near = off_m < WIRE_M / 2 + 1.6 * canvas.cell_m
     wires = sheet.where(near)

@@ -22,7 +22,7 @@ TOPICS = [
 ]
 NEED_A_CHECKED_RIG = 'right/event_stack', 'left/depth_sigma'
 # The live graph's memory of depth starts later, since it has to wait for its first check.
-REMEMBERED, SETTLING_NS = ('left/depth', 'disparity', 'points'), 500_000_000
+REMEMBERED, SETTLING_NS = ('left/depth', 'left/depth_sigma', 'disparity', 'points'), 500_000_000
 REHEARSAL_PACKET = 10**5  # long after the recording's time
 LOST_AT_TWO_JUMPS = 4  # a frame that is still unpaired when time goes back is dropped
 

@@ -52,7 +52,8 @@ def test_every_clock_is_measured_corrected_and_reported(graph):
     statuses, poses = graph.received['depth_status'], graph.offer('/tf', tf_row()[1])
     for at_ns, side, packet in packets:
         ticks = (at_ns - START_NS) * 30 // 10**9
-        graph.wait_for(lambda ticks=ticks: len(statuses) >= ticks - 4)
+        if ticks >= 12:  # the first tick waits in vain for the late camera
+            graph.wait_for(lambda ticks=ticks: len(statuses) >= ticks - 4)
         if ticks == 12:  # it listens to TF only once the rig moves
             graph.wait_for(poses.get_subscription_count)
         graph.send(*rows(world, at_ns, side, packet))
