@@ -53,7 +53,7 @@ def _cells(canvas: Canvas, size_m: float, roundness: float) -> tuple[np.ndarray,
     seeds = np.ones((canvas.size, canvas.size), np.uint8)
     seeds.ravel()[canvas.rng.integers(seeds.size, size=count)] = 0
     distance, cell = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5)
-    shade, tint, size = canvas.rng.standard_normal((3, count + 1), np.float32).take(cell, axis=1)
+    shade, tint, size = canvas.rng.standard_normal((3, count + 1), np.float32)[:, cell.astype(int)]
     radius_m = roundness * size_m * (1 + 0.25 * size + 0.12 * canvas.noise(size_m, size_m / 2))
     return radius_m - distance * np.float32(canvas.cell_m), shade, tint
 
