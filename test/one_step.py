@@ -22,7 +22,8 @@ def plain(grey, surface):
 def gradient(ranks, folder):
     """The papers' network has no batch norm and no random crops, so any sharing gives the same."""
     torch.manual_seed(0)
-    network, samples = ClassicNetwork(width=2), [partial(plain, 40, 1), partial(plain, 200, 6)]
+    # Rock, and no label: opposite labels would cancel, and leave only rounding to compare.
+    network, samples = ClassicNetwork(width=2), [partial(plain, 40, 1), partial(plain, 200, 0)]
     recipe, folder = Recipe(optimiser='adam', steps=1, batch=2), folder / f'of_{ranks.count}'
     folder.mkdir(exist_ok=True)
     with patch.object(training, '_has_bfloat16', return_value=False):

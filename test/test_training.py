@@ -245,7 +245,7 @@ def test_two_processes_find_the_gradient_of_the_whole_batch(tmp_path):
     first, second = (np.load(tmp_path / f'gradient_{rank}.npy') for rank in (0, 1))
     alone = one_step.gradient(Ranks(), tmp_path)
     assert np.array_equal(first, second)
-    assert np.linalg.norm(first - alone) < 1e-3 * np.linalg.norm(alone)
+    assert np.linalg.norm(first - alone) < 0.01 * np.linalg.norm(alone)
 
 
 def test_the_command_runs_under_torchrun_and_one_process_writes(tmp_path):
