@@ -17,7 +17,7 @@ from rock_perception.events.wire import decode_events, encode_events
 from rock_perception.geometry.reprojection import Reprojector
 from rock_perception.inference.model import padded
 from rock_perception.pipeline import Pipeline
-from rock_perception.simulation.scenario import DEMO
+from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario
 from rock_perception.simulation.world import START_NS, World
 
 
@@ -106,7 +106,7 @@ def time_reprojection(world, width, height):
 
 if __name__ == '__main__':
     cv2.setNumThreads(1)
-    world = World(DEMO.model_copy(update={'duration_s': 0.5}))
+    world = World(Scenario(seed=FIRST_UNSEEN_SEED + 2, range_m=1.8, mesh=True, duration_s=0.5))
     packets = [(side, packet) for _, side, packet in world.packets()]
     print('| Stage, for one tick | Ours | Peer | Its time | Times as fast |\n|---|---|---|---|---|')
     for per_second in (1e6, 12e6):

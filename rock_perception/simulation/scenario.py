@@ -66,7 +66,7 @@ class Scenario(Section):
 
 
 FIRST_UNSEEN_SEED = 100_000  # no recipe trains on this seed or a later one
-DEMO = Scenario(seed=FIRST_UNSEEN_SEED + 2, range_m=1.8, mesh=True)
+DEMO = Scenario(seed=FIRST_UNSEEN_SEED + 3, mesh=True)
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
