@@ -1,5 +1,6 @@
 """libcaer_driver's packets, and recordings that `ros2 bag play` cannot open, in the live graph."""
 
+import signal
 import sys
 
 import numpy as np
@@ -70,5 +71,6 @@ def test_a_ros_1_bag_under_other_names_loops_with_its_calibration_and_clock(grap
     assert graph.fresh('/clock')[0].clock.sec == rows[0][2] // 10**9
     graph.listen_to('/tf_static', TF_MESSAGE)
     graph.wait_for(lambda: any(len(m.transforms) == 4 for m in graph.received['/tf_static']))
-    assert graph.stop('play') == [130]
+    # Not SIGINT, which a test run in the background passes on as ignored.
+    assert graph.stop('play', number=signal.SIGTERM) == [128 + signal.SIGTERM]
     assert 'Traceback' not in graph.log('play')
