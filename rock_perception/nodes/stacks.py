@@ -1,12 +1,14 @@
-"""Reading the accumulator's event stacks."""
+"""Reading the accumulator's event stacks, and the camera that they are of."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from rock_perception.errors import InputError
 from rock_perception.events.stack import CHANNELS
-from rock_perception.recordings.conversions import event_stack_of
+from rock_perception.geometry.camera import Camera
+from rock_perception.recordings.conversions import camera_of, event_stack_of
 
 NO_STACKS = "See the event_accumulator's diagnostics."
 
@@ -19,3 +21,13 @@ def stack_of(image: Any) -> np.ndarray:
             'Run every node from one release.'
         )
     return stack
+
+
+def kept_camera_of(info: Any) -> Camera:
+    return _kept(camera_of(info))
+
+
+@lru_cache(maxsize=1)
+def _kept(camera: Camera) -> Camera:
+    """The first of equal cameras, which has already worked out its rays."""
+    return camera

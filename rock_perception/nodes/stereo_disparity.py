@@ -1,22 +1,21 @@
 """Both event stacks of one tick in; depth, disparity and points out."""
 
 import math
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from rock_perception.errors import InputError
 from rock_perception.events.packet import SIDES
-from rock_perception.geometry.camera import Camera
 from rock_perception.inference.depth_memory import DepthMemory
 from rock_perception.inference.stereo import StereoMatcher
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.outputs import Outputs
 from rock_perception.nodes.pairing import Pairing
-from rock_perception.nodes.stacks import NO_STACKS, stack_of
+from rock_perception.nodes.stacks import NO_STACKS, kept_camera_of, stack_of
 from rock_perception.nodes.warm_up import BASELINE_M, DAVIS, rehearsal_stack
 from rock_perception.nodes.worker import Worker
-from rock_perception.recordings.conversions import camera_of, frame_of, stamp_ns_of
+from rock_perception.recordings.conversions import frame_of, stamp_ns_of
 from rock_perception.recordings.message_types import CAMERA_INFO, IMAGE
 from rock_perception.recordings.outputs import depth_builders
 
@@ -50,7 +49,7 @@ class StereoDisparityNode(PerceptionNode):
     def _match(self, left: Any, right: Any, info: Any) -> None:
         if not (info.p[0] > 0 and 0 < -info.p[3] < math.inf):
             raise InputError(f'There is no depth without a calibrated stereo pair. {NO_STACKS}')
-        camera, baseline_m = _kept(camera_of(info)), float(-info.p[3] / info.p[0])
+        camera, baseline_m = kept_camera_of(info), float(-info.p[3] / info.p[0])
         if {(image.width, image.height) for image in (left, right)} != {camera.size}:
             raise InputError('The event stacks are not of the size that their CameraInfo gives.')
         self._matcher.config = self.config.stereo
@@ -58,12 +57,6 @@ class StereoDisparityNode(PerceptionNode):
         depth = self._matcher(left_stack, stack_of(right), camera.fx, baseline_m)
         depth = self._memory.add(depth, left_stack, stamp_ns)
         self._outputs.publish(depth_builders(depth, camera, stamp_ns, frame_of(left)))
-
-
-@lru_cache(maxsize=1)
-def _kept(camera: Camera) -> Camera:
-    """The first of equal cameras, which has already worked out its rays."""
-    return camera
 
 
 NODE = StereoDisparityNode

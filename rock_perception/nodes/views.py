@@ -1,22 +1,21 @@
 """The other nodes' results and TF, put together as the roof map's views."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rock_perception.errors import InputError
 from rock_perception.events.windows import SECOND_NS
-from rock_perception.geometry.camera import Camera
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.endpoints import subscription
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.pairing import Pairing
-from rock_perception.nodes.stacks import stack_of
+from rock_perception.nodes.stacks import kept_camera_of, stack_of
 from rock_perception.nodes.status import Level, Status
 from rock_perception.nodes.transforms import Transforms, latched
-from rock_perception.recordings.conversions import camera_of, frame_of, pixels_of, stamp_ns_of
+from rock_perception.recordings.conversions import frame_of, pixels_of, stamp_ns_of
 from rock_perception.recordings.depth_status import DEPTH_STATUS, checks_of
 from rock_perception.recordings.message_types import (
     CAMERA_INFO,
@@ -130,7 +129,7 @@ def _view(
             raise InputError(f'{topic} is {picture.encoding}, and not {encoding}.')
     depth_m, sigma_m, rock_probability, classes = (pixels_of(each).copy() for each in pictures)
     return View(
-        stamp_ns_of(info), _is_live(status), _kept(camera_of(info)),
+        stamp_ns_of(info), _is_live(status), kept_camera_of(info),
         np.eye(4) if rig_from_camera is None else rig_from_camera, odom_from_camera,
         depth_m, sigma_m, rock_probability, classes, stack_of(stack),
         expects_poses=has_odometry,
@@ -141,9 +140,3 @@ def _view(
 
 def _is_live(status: Any) -> bool:
     return any((pair.key, pair.value) == ('live', 'true') for pair in status.status[0].values)
-
-
-@lru_cache(maxsize=1)
-def _kept(camera: Camera) -> Camera:
-    """The first of equal cameras, which has already worked out its rays."""
-    return camera

@@ -65,7 +65,6 @@ class RecordedRoof:
         self.mapper, self._topics = RoofMapper(config.roof, config.frames), topics
         self.mapper.survey_period_s = SURVEY_PERIOD_S
         self._statuses = Counter[Status]()
-        self._latest: View | None = None
 
     def add(self, result: Result, placement: Placement) -> list[Output]:
         """What falls due with the tick before, now that it is known not to be the last."""
