@@ -15,7 +15,7 @@ from rock_perception.roof.mapper import RoofMapper
 from rock_perception.roof.view import View
 
 CAMERA = Camera(300, 240, 240.0, 240.0, 149.5, 119.5)
-TICK_NS = 66_666_667  # every other one, which is all that the map takes
+TICK_NS = 100_000_000  # every third one, which is all that the map takes
 HEIGHT_M, STRAP_Y_M, HALF_WIDTH_M, HOLE_RADIUS_M = 1.2, 0.2, 0.06, 0.02
 HOLES_M = np.array([[-0.2513, STRAP_Y_M], [0.1021, STRAP_Y_M]])
 RIG_FROM_CAMERA = rigid_motion(

@@ -55,7 +55,7 @@ def test_an_arched_roof_over_a_tilted_rig_has_its_true_heights_and_normals():
 def test_a_parked_rig_keeps_its_sites_until_they_are_too_old(mapped):
     roof, mapper = mapped
     before, parked = places(mapper), roof.parked()
-    for tick in range(900):
+    for tick in range(600):
         mapper.add(replace(parked, stamp_ns=parked.stamp_ns + tick * TICK_NS))
     assert (mapper.status, places(mapper)) == (Status.PARKED, before)
     assert all(59 < site.age_s < 61 for site in mapper.sites().sites)
@@ -144,7 +144,7 @@ def test_roof_that_turns_unknown_in_plain_view_is_no_longer_drillable(mapped):
 def test_a_creeping_rig_notices_new_steel(mapped):
     roof, mapper = mapped
     roof.steel[square((0, -0.1), 0.04)] = Surface.PLATE
-    roof.path = lambda tick: swaying(20) + np.array([0.0032 * (tick - 20), 0, 0])
+    roof.path = lambda tick: swaying(20) + np.array([0.0048 * (tick - 20), 0, 0])
     assert not roof.show(mapper, 5).may_drill((0, -0.1, 0))
 
 

@@ -16,7 +16,7 @@ from rock_perception.nodes.stacks import kept_camera_of, stack_of
 from rock_perception.nodes.status import Level, Status
 from rock_perception.nodes.transforms import Transforms, latched
 from rock_perception.recordings.conversions import frame_of, pixels_of, stamp_ns_of
-from rock_perception.recordings.depth_status import DEPTH_STATUS, checks_of
+from rock_perception.recordings.depth_status import DEPTH_STATUS, checks_of, says_live
 from rock_perception.recordings.message_types import (
     CAMERA_INFO,
     DIAGNOSTIC_ARRAY,
@@ -92,7 +92,7 @@ class Views:
         if topic == DEPTH_STATUS:
             self._stamp_ns = stamp_ns_of(message)
             self._tf_ns = checks_of(message).clocks.host.from_event_time(self._stamp_ns)
-            if _is_live(message):
+            if says_live(message):
                 self._live_ns = self._stamp_ns
         self._pairing.add(topic, message)
 
@@ -129,14 +129,10 @@ def _view(
             raise InputError(f'{topic} is {picture.encoding}, and not {encoding}.')
     depth_m, sigma_m, rock_probability, classes = (pixels_of(each).copy() for each in pictures)
     return View(
-        stamp_ns_of(info), _is_live(status), kept_camera_of(info),
+        stamp_ns_of(info), says_live(status), kept_camera_of(info),
         np.eye(4) if rig_from_camera is None else rig_from_camera, odom_from_camera,
         depth_m, sigma_m, rock_probability, classes, stack_of(stack),
         expects_poses=has_odometry,
         lost_calibration=checks_of(status).lost_calibration,
         rig_frame=frame_of(info) if rig_from_camera is None else '',
     )  # fmt: skip
-
-
-def _is_live(status: Any) -> bool:
-    return any((pair.key, pair.value) == ('live', 'true') for pair in status.status[0].values)

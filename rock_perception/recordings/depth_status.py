@@ -37,6 +37,12 @@ def depth_status_message(checks: Checks, stamp_ns: int, frame_id: str, live: boo
     return serialize(DiagnosticArray(header_of(stamp_ns, frame_id), [status]))
 
 
+def says_live(message: Any) -> bool:
+    """Whether both cameras were sending at the tick of a `depth_status`."""
+    pairs = (pair for status in message.status[:1] for pair in status.values)
+    return any((pair.key, pair.value) == ('live', 'true') for pair in pairs)
+
+
 def checks_of(message: Any) -> Checks:
     """The verdict and the clocks of a `depth_status`. The measurements are on /diagnostics."""
     try:

@@ -24,7 +24,7 @@ from rock_perception.roof.sites import DrillSites
 from rock_perception.roof.surface import Grid
 
 SITES_PERIOD_S = 0.2
-SURVEY_PERIOD_S = 0.5
+SURVEY_PERIOD_S = 0.9  # so with every fifth message
 SITES_PER_SURFACE = 5
 MOST_VERTICES = 5000  # of the surface marker, which is then 1.2 MB
 

@@ -18,7 +18,6 @@ from rock_perception.recordings.roof_messages import (
     roof_builders,
 )
 from rock_perception.report.summary import RoofSummary
-from rock_perception.roof.layers import CELL_M
 from rock_perception.roof.mapper import RoofMapper
 from rock_perception.roof.sites import Kind
 from rock_perception.roof.status import Status
@@ -89,7 +88,7 @@ class RecordedRoof:
             status=listed.status.name.lower(),
             reason=listed.status.value,
             frame=listed.frame_id,
-            area_m2=round(len(self.mapper.mesh().classes) * CELL_M**2, 3),
+            area_m2=round(self.mapper.area_m2, 3),
             sites=len(listed.sites),
             strap_holes=sum(site.kind is Kind.STRAP_HOLE for site in listed.sites),
             on_pattern=sum(site.on_pattern for site in listed.sites),

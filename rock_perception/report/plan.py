@@ -6,11 +6,10 @@ import cv2
 import numpy as np
 
 from rock_perception.geometry.transforms import moved
-from rock_perception.roof.layers import CELL_M, DOTS
 from rock_perception.roof.mapper import RoofMapper
 from rock_perception.roof.plans import as_dots
 from rock_perception.roof.sites import Site
-from rock_perception.roof.surface import FREE
+from rock_perception.roof.surface import FREE, PALETTE
 
 BLANK = 242  # the page's light grey
 DIMMED = 0.62  # where no bit may go
@@ -28,17 +27,13 @@ class Plan:
 
 
 def plan_of(mapper: RoofMapper) -> Plan | None:
-    mesh, grid, listed = mapper.mesh(), mapper.grid(), mapper.sites()
-    if not len(mesh.classes):
+    grid, listed = mapper.grid(), mapper.sites()
+    if not grid.values.size:
         return None
     grid_from_frame = np.linalg.inv(grid.frame_from_grid)
     rows, columns = grid.values.shape
-    cells = np.full((rows // DOTS, columns // DOTS, 3), BLANK, np.uint8)
-    column, row, _ = (moved(mesh.vertices_m, grid_from_frame) // CELL_M).astype(int).T
-    # An unfused view's sites may be of an earlier tick than its mesh, and of another extent.
-    inside = (row >= 0) & (row < len(cells)) & (column >= 0) & (column < cells.shape[1])
-    cells[row[inside], column[inside]] = DIMMED * mesh.colors[inside, ::-1]
-    picture = as_dots(cells)
+    colors = np.vstack([DIMMED * PALETTE[:, ::-1], [BLANK] * 3]).astype(np.uint8)
+    picture = as_dots(colors[grid.classes])
     picture[grid.values == FREE] = 150, 220, 70
 
     def place(point_m: np.ndarray) -> list[float]:

@@ -11,12 +11,14 @@ from rock_perception.roof.fusion import as_seen
 from rock_perception.roof.layers import CELL_M, DOT_M, Layers
 from rock_perception.roof.view import Sight
 
-PATCH_CELLS = 40  # a metre of roof, in the middle of the view
+PATCH_CELLS = 32  # 0.8 m of roof, in the middle of the view
 REACH_DOTS = 10
 SHIFTS = np.arange(-REACH_DOTS, REACH_DOTS + 1)
+NEARNESS = 1 - 0.3 * np.hypot(SHIFTS, SHIFTS[:, None]) / REACH_DOTS  # a small shift is likelier
+MARGIN = np.ones((9, 9), np.uint8)
 DOUBT_WEIGHT = 2.0
-LEAST_LOOKS = 2.5
-LEAST_OVERLAP = 0.15  # of the patch
+LEAST_LOOKS = 1.8
+LEAST_OVERLAP = 0.2  # of the patch
 LEAST_LIKENESS = 0.2  # two unrelated patches reach about 0.1
 REMEMBERED_FITS = 25
 RAYLEIGH_MEDIAN = 1.177  # the median length of a shift whose x and y each have a deviation of 1
@@ -28,40 +30,42 @@ CORRECTED_SHARE = 0.85  # the rest lets the map follow odometry that drifts
 class Fit:
     shift_m: np.ndarray  # along x and y, to put the view on the map
     likeness: float
-    rock_likeness: float  # a strap is alike all along, and the rock beside it is not
 
     @property
     def matches(self) -> bool:
         return self.likeness >= LEAST_LIKENESS
 
-    def proves(self, slack_m: float) -> bool:
-        return self.rock_likeness >= LEAST_LIKENESS and bool(np.hypot(*self.shift_m) <= slack_m)
-
 
 def fit_to_map(
-    layers: Layers, sight: Sight, map_from_camera: np.ndarray, middle_m: np.ndarray
-) -> Fit | None:
-    """None where the view and the map share too little about `middle_m` to tell."""
+    layers: Layers, sight: Sight, map_from_camera: np.ndarray, middle_m: np.ndarray,
+    by_rock_alone: bool,
+) -> Fit | None:  # fmt: skip
+    """None where the view and the map share too little about `middle_m` to tell.
+
+    A likeness `by_rock_alone` proves more, since a strap is alike all along.
+    """
     first = np.rint(middle_m / CELL_M - layers.corner - PATCH_CELLS / 2).astype(int)
     left, top = np.clip(first, 0, len(layers.views) - PATCH_CELLS)
     patch = layers.part((slice(top, top + PATCH_CELLS), slice(left, left + PATCH_CELLS)))
-    doubt, picture, _ = as_seen(patch, sight, map_from_camera)
-    shared = (np.isfinite(doubt) & (patch.looks >= LEAST_LOOKS)).view(np.uint8)
-    shared = cv2.erode(shared, np.ones((9, 9), np.uint8))
-    if shared.mean() < LEAST_OVERLAP:
+    rock, picture = as_seen(patch, sight, map_from_camera)
+    doubt = np.where(rock >= 0, 1 - rock, np.float32(0))
+    shared = ((rock >= 0) & (patch.looks >= LEAST_LOOKS)).view(np.uint8)
+    shared = cv2.erode(shared, MARGIN)
+    if cv2.countNonZero(shared) < LEAST_OVERLAP * shared.size:
         return None
     # The picture proves a match. But it trails a ghost, which moves it when the motion turns, and
     # the network's doubt does not.
     by_picture = _likeness(picture, patch.picture, shared)
-    by_doubt = _likeness(cv2.sqrt(np.fmax(doubt, 0)), cv2.sqrt(patch.doubt), shared)
+    by_doubt = _likeness(cv2.sqrt(abs(doubt)), cv2.sqrt(patch.doubt), shared)
     likeness = by_picture + DOUBT_WEIGHT * by_doubt
-    likely = (likeness * (1 - 0.3 * np.hypot(SHIFTS, SHIFTS[:, None]) / REACH_DOTS))[1:-1, 1:-1]
+    likely = (likeness * NEARNESS)[1:-1, 1:-1]
     row, column = np.add(np.unravel_index(likely.argmax(), likely.shape), 1)
     x = SHIFTS[column] + _summit(*likeness[row, column - 1 : column + 2])
     y = SHIFTS[row] + _summit(*likeness[row - 1 : row + 2, column])
-    rock = cv2.erode((np.fmax(doubt, patch.doubt) < 0.5).view(np.uint8), np.ones((9, 9), np.uint8))
-    by_rock = _likeness(picture, patch.picture, shared * rock)
-    return Fit(np.array([x, y]) * DOT_M, float(by_picture.max()), float(by_rock.max()))
+    if by_rock_alone:
+        bare = (np.maximum(doubt, patch.doubt) < 0.5).view(np.uint8)
+        by_picture = _likeness(picture, patch.picture, shared * cv2.erode(bare, MARGIN))
+    return Fit(np.array([x, y]) * DOT_M, float(by_picture.max()))
 
 
 def _likeness(new: np.ndarray, old: np.ndarray, shared: np.ndarray) -> np.ndarray:

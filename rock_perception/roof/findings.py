@@ -69,6 +69,8 @@ class Finder:
         latest = self._latest
         if not latest or (latest.config, latest.identity) != (config, _identity(tracker)):
             return True
+        if not tracker.has_poses:  # such sites expire with the view that gave them
+            period_s = min(period_s, config.time_to_live_s / 2)
         changed = tracker.revision != latest.revision or not tracker.has_poses
         return now_ns - latest.survey.now_ns > 1e9 * (period_s if changed else AGEING_S)
 

@@ -13,13 +13,14 @@ from rock_perception.events.stack import STEPS_PER_EVENT
 from rock_perception.roof.layers import CELL_M, DOTS, Layers, box_around
 from rock_perception.roof.view import Sight
 
-REMEMBERED_VIEWS = 24  # two views of steel among so many of rock still raise enough doubt
+REMEMBERED_VIEWS = 16  # two views of steel among so many of rock still raise enough doubt
 LEAST_RISE = 0.35  # of a ray, for each metre of depth: flatter ones meet the ribs
 GATE_M, GATE_SIGMAS = 0.03, 3.0  # a height that differs by more is of something else
 CONFLICTS_TO_FORGET = 3
 NEAREST_SHARE = 0.8  # of a cell's depth; whatever is nearer hides it, and says nothing of it
 # The present picture less a blurred past. Slower channels keep a ghost of where the rig last stood.
 PICTURE_CHANNEL = 3
+UNSEEN = -1e30  # so low that it survives interpolation
 KINDS = len(Surface)
 # What one view says of a cell: sums over its pixels, followed by their count in each class.
 WEIGHT, HEIGHT, PIXELS, U, V, RUN_X, RUN_Y, DEPTH, CLASSES = range(9)
@@ -30,33 +31,34 @@ def fuse(layers: Layers, sight: Sight, map_from_camera: np.ndarray, worth: float
     camera, pose = sight.camera, map_from_camera.copy()
     pose[:2, 3] -= layers.corner_m
     sums = np.zeros((*layers.views.shape, CLASSES + KINDS), np.float32)
-    _drop(sight.depth_m, sight.sigma_m, sight.classes, camera.rays, pose.astype(np.float32), sums)
-    if box := box_around(sums[..., PIXELS] > 0):
+    hit = _drop(sight.depth_m, sight.sigma_m, sight.classes, camera.rays, np.float32(pose), sums)
+    if box := box_around(hit):
         seen = layers.part(box)
         _update_cells(
             sums[box], worth, sight.stamp_ns, camera.fx, seen.views, seen.height_m,
             seen.variance_m2, seen.conflicts, seen.seen_ns, seen.classes, seen.sightline,
             seen.track_px, seen.looks,
         )  # fmt: skip
-        shown = as_seen(seen, sight, map_from_camera)
-        _update_dots(shown, worth, seen.looks, seen.doubt, seen.picture)
+        rock, picture = as_seen(seen, sight, map_from_camera)
+        _update_dots(rock, picture, worth, seen.looks, seen.doubt, seen.picture)
 
 
-def as_seen(layers: Layers, sight: Sight, map_from_camera: np.ndarray) -> np.ndarray:
-    """The doubt and the picture that a view shows at each dot. The doubt is NaN where unseen."""
+def as_seen(
+    layers: Layers, sight: Sight, map_from_camera: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of rock and the picture that a view shows at each dot.
+
+    The probability is negative where the dot is out of sight, and NaN where it is unknown.
+    """
     camera, pose = sight.camera, map_from_camera.copy()
     pose[:2, 3] -= layers.corner_m
     lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy])
     pixels = _pixels(layers.views, layers.height_m, pose, lens, sight.depth_m)
     pixels = cv2.resize(pixels, None, fx=DOTS, fy=DOTS)
     picture = sight.stack[PICTURE_CHANNEL] * np.float32(1 / STEPS_PER_EVENT)
-    unknown = np.isnan(sight.rock_probability).astype(np.float32)
-    planes = (1 - sight.rock_probability, np.nan), (picture, 0.0), (unknown, 0.0)
-    return np.stack(
-        [
-            cv2.remap(image, pixels, None, cv2.INTER_LINEAR, borderValue=beyond)
-            for image, beyond in planes
-        ]
+    return (
+        cv2.remap(sight.rock_probability, pixels, None, cv2.INTER_LINEAR, borderValue=UNSEEN),
+        cv2.remap(picture, pixels, None, cv2.INTER_LINEAR),
     )
 
 
@@ -64,7 +66,9 @@ def as_seen(layers: Layers, sight: Sight, map_from_camera: np.ndarray) -> np.nda
 def _drop(
     depth_m: np.ndarray, sigma_m: np.ndarray, classes: np.ndarray, rays: np.ndarray,
     pose: np.ndarray, sums: np.ndarray,
-) -> None:  # fmt: skip
+) -> np.ndarray:  # fmt: skip
+    """Gives the cells that got a pixel."""
+    hit = np.zeros(sums.shape[:2], np.bool_)
     (xx, xy, xz, x_m), (yx, yy, yz, y_m), (zx, zy, zz, z_m) = pose[0], pose[1], pose[2]
     for v in range(depth_m.shape[0]):
         for u in range(v & 1, depth_m.shape[1], 2):
@@ -84,6 +88,8 @@ def _drop(
             sums[i, j, RUN_Y] += dy / dz
             sums[i, j, DEPTH] += depth
             sums[i, j, CLASSES + min(classes[v, u], KINDS - 1)] += 1
+            hit[i, j] = True
+    return hit
 
 
 @numba.njit(cache=True, nogil=True)
@@ -156,19 +162,22 @@ def _pixels(
 
 @numba.njit(cache=True, nogil=True)
 def _update_dots(
-    shown: np.ndarray, worth: float, looks: np.ndarray, doubt: np.ndarray, picture: np.ndarray
-) -> None:
+    rock: np.ndarray, shown: np.ndarray, worth: float, looks: np.ndarray, doubt: np.ndarray,
+    picture: np.ndarray,
+) -> None:  # fmt: skip
     weight = np.float32(worth)
     for i in range(looks.shape[0]):
         for j in range(looks.shape[1]):
-            new = shown[0, i, j]
-            if weight and new >= 0:
+            new = np.float32(1) - rock[i, j]
+            if new > 1:  # out of sight
+                continue
+            if np.isnan(new):  # in view, and no longer known: it may be smooth steel
+                looks[i, j] *= 1 - weight / 3
+            elif weight:
                 share = weight / (looks[i, j] + weight)
                 steel_share = max(share, np.float32(new > 0.5) / (looks[i, j] + 1))
                 looks[i, j] = min(looks[i, j] + weight, np.float32(REMEMBERED_VIEWS))
                 doubt[i, j] += steel_share * (new - doubt[i, j])
-                picture[i, j] += share * (shown[1, i, j] - picture[i, j])
+                picture[i, j] += share * (shown[i, j] - picture[i, j])
             elif new > 0.5:
                 doubt[i, j] += max(new - doubt[i, j], 0) / (looks[i, j] + 1)
-            elif shown[2, i, j] > 0.5:  # in view, and no longer known: it may be smooth steel
-                looks[i, j] *= 1 - weight / 4

@@ -76,6 +76,10 @@ class RoofMapper:
             return self._frames.odom
         return (self._view and self._view.rig_frame) or self._frames.prefix + self._frames.rig
 
+    @property
+    def area_m2(self) -> float:
+        return int(np.count_nonzero(self._known_layers().views)) * CELL_M**2
+
     def sites(self) -> DrillSites:
         listed = DrillSites(self.stamp_ns, self.config.time_to_live_s, self.frame_id, self.status)
         if not (found := self._findings()):
@@ -143,7 +147,7 @@ class RoofMapper:
         sight = self._view and self._view.sight()
         if not sight or sight.stamp_ns - self._first_ns < FIRST_POSE_NS:
             return False
-        return bool(np.isfinite(sight.known_depths_m()).any())
+        return sight.known_depths_m()[1] > 0
 
     def _known_layers(self) -> Layers:
         """Without poses, the map is of the latest view alone, in the camera's own frame."""

@@ -10,7 +10,7 @@ from rock_perception.roof.plans import distance_to, mean_around, most_in_cells, 
 from rock_perception.roof.seats import Seats
 from rock_perception.roof.verdicts import Verdict
 
-LEAST_VIEWS = 7
+LEAST_VIEWS = 5
 LEAST_SWAY_PX = 1.0  # across the motion, since an edge along it makes no events
 GREATEST_RUN = 0.75  # of a sightline for each metre of rise: 37 degrees
 GREATEST_HOLE_RUN = 1.0

@@ -1,5 +1,7 @@
 """Following the rig: which views go into the map, and whether the map still tells the truth."""
 
+import math
+
 import numpy as np
 
 from rock_perception.roof.alignment import PoseNoise, fit_to_map
@@ -8,16 +10,17 @@ from rock_perception.roof.layers import Layers
 from rock_perception.roof.status import Status
 from rock_perception.roof.view import Sight, View
 
-VIEW_PERIOD_NS = 60_000_000  # every other tick: successive stacks are much alike
+VIEW_PERIOD_NS = 90_000_000  # every third tick: successive stacks are much alike
 SILENCE_NS = 250_000_000  # a live camera may be quiet for a tick or two
 LEAST_KNOWN_SHARE = 0.02
 WIDE_SHARE = 0.25  # a view with less is of something that passes, or through mud
-STILL_PX, BRISK_PX = 0.5, 3.5  # of motion between views; a slow rig sees more steel as rock
+STILL_PX, BRISK_PX = 0.75, 5.25  # of motion between views; a slow rig sees more steel as rock
 UNSEEN_PX = 25.0
 REST_M, REST_SIGMAS = 0.01, 6.0  # how far a pose may stray with nothing seen to move
 GREATEST_SPEED_M_S, LEAST_JUMP_M = 5.0, 0.15  # of the view's middle, across the roof
+AROUND_MIDDLE = np.array([[1, -1, 0, 0], [0, 0, 1, -1], [3, 3, 3, 3]]) / 3  # rays, as columns
 MISFITS_TO_RESTART = 3
-VIEWS_TO_RECOVER = 8
+VIEWS_TO_RECOVER = 6
 
 
 class Tracker:
@@ -41,8 +44,7 @@ class Tracker:
         if view.live:
             self._live_ns = view.stamp_ns
         sight, pose = view.sight() if view.live else None, view.odom_from_camera
-        depths_m = sight.known_depths_m() if sight else np.full(1, np.nan)
-        known_share = float(np.isfinite(depths_m).mean())
+        depths_m, known_share = sight.known_depths_m() if sight else (np.empty(0), 0.0)
         self.has_poses |= view.expects_poses
         self._fault = self._fault_of(view)
         if view.lost_calibration:
@@ -60,7 +62,7 @@ class Tracker:
         self._check_rest(view.stamp_ns - self._saw[0], pose)
         due = view.stamp_ns - self._looked[0] >= VIEW_PERIOD_NS
         if sight and due and known_share >= LEAST_KNOWN_SHARE and pose[2, 2] > LEAST_RISE:
-            self._range_m, self._focal_px = float(np.nanmedian(depths_m)), sight.camera.fx
+            self._range_m, self._focal_px = float(np.median(depths_m)), sight.camera.fx
             self._look(sight, pose, wide=known_share >= WIDE_SHARE)
 
     @property
@@ -108,8 +110,8 @@ class Tracker:
         worth = float(np.clip((speed_px - STILL_PX) / (BRISK_PX - STILL_PX), 0, 1))
         middle_m = self._middle_m(pose)[:2]
         self.layers = self.layers.centred_on(middle_m)
-        fit = fit_to_map(self.layers, sight, pose, middle_m) if wide else None
-        if fit and (fit.matches if self._confirmed else fit.proves(self._slack_m)):
+        fit = fit_to_map(self.layers, sight, pose, middle_m, not self._confirmed) if wide else None
+        if fit and fit.matches and (self._confirmed or np.hypot(*fit.shift_m) <= self._slack_m):
             self._confirmed, self._misfits = True, 0
             self._recovering = max(self._recovering - bool(worth), 0)
             pose = pose.copy()
@@ -141,7 +143,6 @@ class Tracker:
 
     def _moved_px(self, before: np.ndarray, after: np.ndarray) -> float:
         """About how far the picture moves: the mean for four points around its middle."""
-        points_m = self._range_m * np.array([[1, -1, 0, 0], [0, 0, 1, -1], [3, 3, 3, 3]]) / 3
-        change = after - before
-        moved_m = np.linalg.norm(change[:3, :3] @ points_m + change[:3, 3:], axis=0).mean()
-        return float(moved_m * self._focal_px / self._range_m)
+        change = (after - before)[:3]
+        moved = change[:, :3] @ AROUND_MIDDLE + change[:, 3:] / self._range_m
+        return self._focal_px * sum(math.hypot(*each) for each in moved.T.tolist()) / 4

@@ -58,11 +58,11 @@ class Sight:
     classes: np.ndarray
     stack: np.ndarray
 
-    def known_depths_m(self) -> np.ndarray:
-        """An even sample of the view: NaN wherever the depth or the class is unknown."""
+    def known_depths_m(self) -> tuple[np.ndarray, float]:
+        """An even sample of the pixels that have a depth and a class, and their share of all."""
         depths_m = self.depth_m[::8, ::8]
         known = np.isfinite(depths_m + self.rock_probability[::8, ::8]) & (depths_m > 0)
-        return np.where(known, depths_m, np.nan)
+        return depths_m[known], np.count_nonzero(known) / known.size
 
 
 def is_rigid(pose: np.ndarray) -> bool:

@@ -9,7 +9,6 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from rock_perception.roof.layers import DOT_M, DOTS
 from rock_perception.roof.plans import mean_around
@@ -90,11 +89,14 @@ def _spectrum(picture: np.ndarray, rock: np.ndarray) -> np.ndarray:
     inside = cv2.blur(rock.astype(np.float32), (5, 5)) * rock
     detail, inside = (np.pad(plan, TILE // 2) for plan in (detail * inside * inside, inside))
     taper = np.minimum(1.5 * np.sin(np.pi * (np.arange(TILE) + 0.5) / TILE), 1).astype(np.float32)
+    taper[::2] *= -1  # which puts the lowest frequency in the middle
+    taper = np.outer(taper, taper)
     total, shares = np.zeros((TILE, TILE), np.float32), [1e-3]
     tops, lefts = (range(TILE // 4, side - TILE, 3 * TILE // 4) for side in detail.shape)
     for tile in (np.s_[top : top + TILE, left : left + TILE] for top in tops for left in lefts):
-        if (share := float(inside[tile].mean())) > 0.2:
-            power = fft.fftshift(abs(fft.fft2(detail[tile] * taper * taper[:, None]))) ** 2
+        if (share := cv2.mean(inside[tile])[0]) > 0.2:
+            waves = cv2.dft(detail[tile] * taper, flags=cv2.DFT_COMPLEX_OUTPUT)
+            power = waves[..., 0] ** 2 + waves[..., 1] ** 2
             excess = cv2.log(1 + power / (cv2.blur(power, (11, 11)) + np.float32(1e-9)))
             total += share * excess
             shares.append(share)
