@@ -64,3 +64,13 @@ def test_frames_come_from_camera_info_unless_it_cannot_tell_the_cameras_apart():
     assert (known.frame('left'), known.frame('right')) == ('camera', f'boom/{RIGHT}')
     known.set_frame('right', 'camera')
     assert (known.frame('left'), known.frame('right')) == (f'boom/{LEFT}', f'boom/{RIGHT}')
+
+
+def test_a_camera_info_that_goes_bad_is_noted_while_it_lasts_and_changes_nothing():
+    known = KnownCalibration(FramesConfig(), FrameTree().lookup)
+    known.set_camera('left', LENS)
+    known.reject_camera('left', 'its CameraInfo holds NaN')
+    (note,) = known.notes
+    assert 'left camera' in note and 'NaN' in note and known.camera('left') == LENS
+    known.set_camera('left', LENS)
+    assert not known.notes

@@ -37,6 +37,7 @@ class KnownCalibration:
 
     def set_camera(self, sensor: SensorName, camera: Camera) -> None:
         self._cameras[sensor] = camera
+        self._rejections.pop(sensor, None)
 
     def reject_camera(self, sensor: SensorName, reason: str) -> None:
         """Note why a CameraInfo is of no use. A good one, earlier or later, still counts."""
@@ -64,7 +65,13 @@ class KnownCalibration:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self._rig.notes if self._rig else ()
+        """What was assumed in reading the rig file, and each CameraInfo that has gone bad."""
+        notes, filed = (self._rig.notes, self._rig.sensors) if self._rig else ((), {})
+        return notes + tuple(
+            f'The {sensor} camera keeps its earlier lens, since {reason}. Check its driver.'
+            for sensor, reason in self._rejections.items()
+            if sensor in self._cameras and sensor not in filed
+        )
 
     def rectified_link(self, rectification: Rectification) -> Link:
         left_from_rectified = rectification.left.optical_from_rectified
@@ -117,8 +124,7 @@ class KnownCalibration:
         pair = stereo.rectification
         if pair is None or (view := getattr(pair, side)) is None:
             raise InputError(stereo.why_no_depth)
-        view_from_left = np.linalg.inv(pair.left.optical_from_rectified)
-        view_from_left[0, 3] -= pair.baseline_m if side == 'right' else 0
+        view_from_left = pair.view_from_left(side) @ np.linalg.inv(pair.left.optical_from_rectified)
         return view.camera, view_from_left @ self.transform('left', source)
 
     def stereo(self) -> StereoGeometry:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rock_perception.errors import InputError
 from rock_perception.geometry.camera import Camera
+from rock_perception.geometry.transforms import rigid_motion
 
 BASELINE_LIMITS_M = (0.01, 2.0)
 MAX_TURN_DEG = 30.0
@@ -24,9 +25,7 @@ class RectifiedView:
     @property
     def optical_from_rectified(self) -> np.ndarray:
         """As a 4x4 matrix."""
-        matrix = np.eye(4)
-        matrix[:3, :3] = self.rectified_from_optical.T
-        return matrix
+        return rigid_motion(self.rectified_from_optical.T, np.zeros(3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +35,10 @@ class Rectification:
     left: RectifiedView
     right: RectifiedView | None = None
     baseline_m: float = 0.0
+
+    def view_from_left(self, side: str) -> np.ndarray:
+        """The 4x4 matrix into the left or right view from the left one."""
+        return rigid_motion(np.eye(3), np.array([-self.baseline_m if side == 'right' else 0, 0, 0]))
 
 
 def rectify_single(left: Camera) -> Rectification:
