@@ -1,13 +1,13 @@
 """Images and masks as people save them. Pixels are upright, as a viewer shows them, and RGB."""
 
 from pathlib import Path
-from uuid import uuid4
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
 from rock_perception.errors import InputError
+from rock_perception.files import write_whole
 
 SUFFIXES = ('.png', '.jpg', '.jpeg', '.bmp', '.tif', '.tiff', '.webp', '.pgm', '.ppm')
 FORMATS = ('PNG', 'JPEG', 'BMP', 'TIFF', 'WEBP', 'PPM')
@@ -110,17 +110,6 @@ def encode_image(pixels: np.ndarray, suffix: str = '.png') -> bytes:
         order = cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
         pixels = cv2.cvtColor(pixels, order)
     return cv2.imencode(suffix, pixels)[1].tobytes()
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """The file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f'.{uuid4().hex}.unfinished')
-    try:
-        unfinished.write_bytes(content)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _decode(file: Image.Image, path: Path) -> np.ndarray:

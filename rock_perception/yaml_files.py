@@ -1,7 +1,8 @@
-"""Users' YAML files, checked against a model."""
+"""YAML files: users' ones in, checked against a model, and ours out."""
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from io import StringIO
 from pathlib import Path
 from reprlib import repr as shortened
 from typing import Any, TypeVar, get_args
@@ -90,6 +91,16 @@ def read_yaml(path: Path) -> Any:
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         cause = str(error).partition('\n')[0]
         raise InputError(f'{path}: {cause}. Save it as plain YAML, in UTF-8.') from error
+
+
+def yaml_text(content: Any, short_lists: bool = False) -> str:
+    """In YAML 1.1, since xacro reads that, and would take 1.2's `1e-05` for text."""
+    writer, text = YAML(typ='safe', pure=True), StringIO()
+    writer.version, writer.width = (1, 1), 100
+    writer.default_flow_style = None if short_lists else False
+    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    writer.dump(content, text)
+    return text.getvalue().removeprefix('%YAML 1.1\n---').lstrip()
 
 
 def _syntax_remedy(error: MarkedYAMLError) -> str:

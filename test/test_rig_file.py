@@ -54,7 +54,8 @@ def test_the_example_is_a_stereo_pair_that_looks_up():
 def test_poses_survive_saving_and_mean_what_urdf_means(pitch, path):
     for roll, yaw in np.random.default_rng(0).uniform(-np.pi, np.pi, (4, 2)):
         rig = lone_camera(Rotation.from_euler('xyz', (roll, pitch, yaw)).as_matrix())
-        save_rig(rig, path, overwrite=True)
+        path.unlink(missing_ok=True)
+        save_rig(rig, path)
         saved, loaded = rig.sensors['left'], load_rig(path).sensors['left']
         assert loaded.camera == saved.camera
         assert np.abs(loaded.rig_from_optical - saved.rig_from_optical).max() < 1e-13
@@ -71,7 +72,7 @@ def test_saving_keeps_an_existing_file_and_refuses_nonsense(path):
         save_rig(load_rig(EXAMPLE), path)
     for rig in lone_camera(np.diag([1, 1, -1])), lone_camera(np.eye(3), fx=np.nan):
         with pytest.raises(InputError, match='left'):
-            save_rig(rig, path, overwrite=True)
+            save_rig(rig, path)
     assert path.read_text() == 'precious'
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from rock_perception.cli.export import Serials
+from rock_perception.cli.options import OverwriteOption
 from rock_perception.cli.progress import progress_bar
 from rock_perception.cli.target import Corners, Pattern
 
@@ -39,9 +40,7 @@ def calibrate(
         typer.Option(help='The rig file from before refocusing, for its centre and depth camera.'),
     ] = None,
     serials: Serials = '',
-    overwrite: Annotated[
-        bool, typer.Option('--overwrite', help='Replace an earlier calibration in that folder.')
-    ] = False,
+    overwrite: OverwriteOption = False,
     marker_xyz_m: Annotated[Three, _option(_CENTRE, "The marker's middle, in rig_link.")] = None,
     marker_rpy_deg: Annotated[Three, _option(_CENTRE, 'Its roll, pitch and yaw there.')] = None,
     marker_square_mm: Annotated[float | None, _option(_CENTRE, "Its squares' side.")] = None,

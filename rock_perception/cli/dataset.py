@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rock_perception.cli.options import RECORDING_HELP, ConfigOption, OverwriteOption
 from rock_perception.cli.progress import progress_bar
 from rock_perception.errors import InputError
 
@@ -26,14 +27,12 @@ Forced = Annotated[
 
 
 def dataset(
-    recordings: Annotated[
-        list[Path], typer.Argument(help='rosbag2 folders, or .mcap, .db3 or .aedat4 files.')
-    ],
+    recordings: Annotated[list[Path], typer.Argument(help=f'{RECORDING_HELP} Or several.')],
     out: Annotated[Path, typer.Option(help='A new folder for the data set.')],
     calibration: Annotated[
         Path | None, typer.Option(help="A rig file. It wins over the recordings' calibration.")
     ] = None,
-    config: Annotated[Path | None, typer.Option(help='A YAML file of parameters.')] = None,
+    config: ConfigOption = None,
     areas: Annotated[
         Path | None, _option('A YAML file that groups recordings, or spans, into areas.', AREAS)
     ] = None,
@@ -57,9 +56,7 @@ def dataset(
     lidar_offset: Annotated[
         float, _option("How far the L515's clock is ahead of the events', in s.", MOMENTS)
     ] = 0.0,
-    overwrite: Annotated[
-        bool, typer.Option('--overwrite', help='Replace an earlier data set in that folder.')
-    ] = False,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Cut recordings into samples for labelling, training and evaluation."""
     from rock_perception.config import load_config

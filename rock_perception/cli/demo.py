@@ -6,15 +6,14 @@ from typing import Annotated
 
 import typer
 
+from rock_perception.cli.options import OverwriteOption
 from rock_perception.cli.progress import progress_bar
 
 
 def demo(
     out: Annotated[Path, typer.Option(help='A new folder for the recording and the results.')],
     duration: Annotated[float, typer.Option(min=0.5, max=60, help='In seconds.')] = 2.0,
-    overwrite: Annotated[
-        bool, typer.Option('--overwrite', help='Replace an earlier demo in that folder.')
-    ] = False,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Simulate a short recording, process it, and score the results against the truth."""
     from rock_perception.evaluation.simulated import score_results

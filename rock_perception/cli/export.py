@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from rock_perception.cli.options import OverwriteOption
+
 Serials = Annotated[
     str, typer.Option(help="The left and right cameras', such as 0466,0499, for dv-ros2's file.")
 ]
@@ -24,9 +26,7 @@ def export(
     invert: Annotated[
         bool, typer.Option('--invert', help="The file's transform points the other way.")
     ] = False,
-    overwrite: Annotated[
-        bool, typer.Option('--overwrite', help='Replace earlier files in that folder.')
-    ] = False,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Write a calibration as a rig file, as ROS camera_info, and as dv-ros2's JSON."""
     from rock_perception.geometry.calibration_files.pairs import Corrections

@@ -23,7 +23,7 @@ def target(
 ) -> None:
     """Write a calibration board, and the marker for the rig's centre, to print."""
     from rock_perception.calibration.target import board_options, pdf_of, target_pages
-    from rock_perception.image_files import write_whole
+    from rock_perception.files import write_whole
 
     if out.exists() or out.suffix.lower() != '.pdf':
         raise InputError(f'{out} exists, or does not end in .pdf. Name a new PDF file.')

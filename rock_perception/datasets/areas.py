@@ -14,6 +14,7 @@ from pydantic import ConfigDict, Field, model_validator
 from rock_perception.config import Section
 from rock_perception.datasets.index import Split
 from rock_perception.errors import InputError
+from rock_perception.files import as_text
 
 
 class _Named(Section):
@@ -90,11 +91,6 @@ def stretches_of(recordings: Sequence[Path], areas: Sequence[Area]) -> list[list
         if not own and any(area.name == name for area in areas):
             raise InputError(f'The area {name} does not list the recording {name}. Rename it.')
     return [own or [Stretch(0, math.inf, name)] for name, own in zip(names, stretches, strict=True)]
-
-
-def as_text(path: Path) -> str:
-    """A file's name need not be valid in any encoding, but JSON must be."""
-    return os.fsencode(path).decode(errors='replace')
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:

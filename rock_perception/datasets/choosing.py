@@ -17,7 +17,7 @@ from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.advice import why_withheld
 from rock_perception.events.checks import Withheld
-from rock_perception.events.stack import FADING_CHANNELS
+from rock_perception.events.stack import STEADY_CHANNEL
 from rock_perception.events.windows import RATE_HZ, SECOND_NS
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rig import SensorName
@@ -108,7 +108,7 @@ class Chooser:
         if picture is not None and blur_px(picture) > options.max_blur_px:
             raise _Skip('blurred')
         name = self._name(moment)
-        steady_picture = frame.left.stack[FADING_CHANNELS]
+        steady_picture = frame.left.stack[STEADY_CHANNEL]
         if name in self._names or not self._recent.keep_if_new(
             steady_picture if picture is None else picture
         ):

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from rock_perception.config import Config
-from rock_perception.datasets.areas import Area, Stretch, as_text, stretches_of
+from rock_perception.datasets.areas import Area, Stretch, stretches_of
 from rock_perception.datasets.choosing import Chooser
 from rock_perception.datasets.findings import findings
 from rock_perception.datasets.folder import Dataset
@@ -28,6 +28,7 @@ from rock_perception.datasets.writing import without_right_view, write_sample
 from rock_perception.errors import InputError
 from rock_perception.events.sync import LEAST_OFFSET_NS
 from rock_perception.events.windows import SECOND_NS
+from rock_perception.files import as_text
 from rock_perception.geometry.rig import Rig
 from rock_perception.output_folder import output_folder
 from rock_perception.recordings.opening import open_recording
@@ -83,10 +84,8 @@ class _Cutter:
     def add(
         self, path: Path, stretches: Sequence[Stretch], progress: Callable[[float], object]
     ) -> None:
-        text, lidar_offset_ns = (
-            as_text(path.resolve()),
-            round(self.options.lidar_offset_s * SECOND_NS),
-        )
+        text = as_text(path.resolve())
+        lidar_offset_ns = round(self.options.lidar_offset_s * SECOND_NS)
         with open_recording(path, self.config.topics) as source:
             moments = Moments(source, self.config, self.rig, lidar_offset_ns, progress)
             chooser = Chooser(moments, stretches, self.options, self.config.lidar)

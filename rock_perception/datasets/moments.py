@@ -19,6 +19,7 @@ from rock_perception.geometry.rig import Rig, SensorName
 from rock_perception.inference.activity import recently_active
 from rock_perception.inference.segmentation import WIDEST_GAP_PX
 from rock_perception.recordings.conversions import learn_image, stamp_ns_of
+from rock_perception.recordings.pairing import middle_stamp_ns
 from rock_perception.recordings.recording import Cut, Damage, Events, Item, Recording, SensorImage
 from rock_perception.replay.feeder import Feeder
 from rock_perception.replay.look_ahead import check_opening
@@ -103,7 +104,7 @@ class Moments:
     def _note(self, item: Item) -> None:
         match item:
             case Events('left', packet) if len(packet.events):
-                self._events_ns = int(packet.events['stamp_ns'][len(packet.events) // 2])
+                self._events_ns = middle_stamp_ns(item)
                 self.id = self.id or _identity(packet)
             case SensorImage(sensor, image):
                 self._add_image(sensor, image)

@@ -57,8 +57,7 @@ def _view(choice: Choice, side: Side) -> dict[str, np.ndarray]:
     images = {'stack': events.stack, 'events': events.image}
     if depth is None:
         return images
-    view_from_left = np.eye(4)
-    view_from_left[0, 3] = -pair.baseline_m if side == 'right' else 0
+    view_from_left = pair.view_from_left(side)
     reprojector = Reprojector(depth.camera, view.camera, view_from_left @ depth.left_from_sensor)
     depth_m = reprojector.depth(depth.pixels)
     # Rectification leaves a border that the sensor does not see. Nothing can be learnt there.

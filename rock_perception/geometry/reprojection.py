@@ -8,6 +8,7 @@ import numpy as np
 from rock_perception.errors import InputError
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rasterizer import draw_depth
+from rock_perception.geometry.transforms import rigid_motion
 
 # Neighbouring depths belong to one surface if they differ by no more than this slope (about 80
 # degrees) explains, plus the sensor's noise.
@@ -53,8 +54,7 @@ class ColorSampler:
         self._shrink = max(1, int(color_camera.fx / target.fx))
         # What is hidden depends only on where the colour camera stands. So it is judged by the
         # target itself, moved there, with a margin for the parallax.
-        moved_from_target = np.eye(4)
-        moved_from_target[:3, 3] = turn.T @ shift_m
+        moved_from_target = rigid_motion(np.eye(3), turn.T @ shift_m)
         parallax_px = target.fx * np.linalg.norm(shift_m) / NEAREST_SURFACE_M
         margin = int(min(parallax_px, target.width)) + 1
         moved = replace(

@@ -6,7 +6,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import yaml
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rock_perception.config import FramesConfig, Section
@@ -18,7 +17,7 @@ from rock_perception.geometry.camera import COEFFICIENTS, Camera, LensModel
 from rock_perception.geometry.rig import Rig, Sensor
 from rock_perception.geometry.stated_lens import camera_matrix, stated_camera
 from rock_perception.geometry.transforms import rigid_motion
-from rock_perception.yaml_files import checked, checked_as_typed
+from rock_perception.yaml_files import checked, checked_as_typed, yaml_text
 
 VERSION = 1
 MAX_OFFSET_M = 10.0
@@ -135,19 +134,15 @@ def load_rig(path: Path, corrections: Corrections = AS_STATED) -> Rig:
     return Rig(content.frame, sensors)
 
 
-def save_rig(rig: Rig, path: Path, *, overwrite: bool = False) -> None:
-    """Write a file that `load_rig` accepts, or raise an InputError and write nothing."""
+def save_rig(rig: Rig, path: Path) -> None:
+    """Write a new file that `load_rig` accepts, or raise an InputError and write nothing."""
     rig = rig.with_frames(FramesConfig())
     sensors = {name: _entry(name, sensor) for name, sensor in rig.sensors.items()}
     stated = {'version': VERSION, 'frame': rig.frame, 'sensors': sensors}
     content = checked(stated, _RigFile, f'Cannot save {path}')
-    # xacro reads with PyYAML, which takes 1e-05 for text; what PyYAML writes suits both readers.
-    text = yaml.safe_dump(
-        content.model_dump(mode='json', exclude_none=True),
-        sort_keys=False, default_flow_style=None, width=100,
-    )  # fmt: skip
+    text = yaml_text(content.model_dump(mode='json', exclude_none=True), short_lists=True)
     try:
-        with Path(path).open('w' if overwrite else 'x', encoding='utf-8') as file:
+        with Path(path).open('x', encoding='utf-8') as file:
             file.write(HEADER + text)
     except OSError as error:
         raise InputError(f'Cannot save {path}: {error.strerror}. Choose another path.') from error

@@ -40,9 +40,14 @@ def stated_camera(
             f'resolution than {width:g}x{height:g}'
         )
     camera = Camera(int(width), int(height), fx, fy, cx, cy, *_lens(model_name, distortion))
-    if camera.is_pinhole and np.array_equal(camera.matrix, _DRIVER_DEFAULT):
+    if is_driver_default(camera):
         raise InputError('is the calibration that the driver invents when it has none')
     return camera
+
+
+def is_driver_default(camera: Camera) -> bool:
+    """dv-ros2 states this lens where it has no calibration."""
+    return camera.is_pinhole and np.array_equal(camera.matrix, _DRIVER_DEFAULT)
 
 
 def _lens(name: str, distortion: Sequence[float]) -> tuple[LensModel, tuple[float, ...]]:

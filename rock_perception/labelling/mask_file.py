@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from pydantic import BaseModel
 
-from rock_perception.image_files import write_whole
+from rock_perception.files import write_whole
 from rock_perception.labelling.origin import Origin
 
 KEY = 'rock_perception label'  # of the PNG's text chunk

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rock_perception.errors import InputError
-from rock_perception.image_files import write_whole
+from rock_perception.files import write_whole
 
 FILE_NAME = 'labels.json'
 MAX_BYTES = 256 * 2**20

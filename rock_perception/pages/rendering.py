@@ -7,7 +7,7 @@ import cv2
 import jinja2
 import numpy as np
 
-from rock_perception.image_files import write_whole
+from rock_perception.files import write_whole
 
 
 def render_page(template: Path, out: Path, /, **values: object) -> None:

@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import numpy as np
-import yaml
 from pydantic import AliasChoices, Field
 
 from rock_perception.errors import InputError
@@ -21,7 +20,7 @@ from rock_perception.geometry.calibration_files.pairs import Listed, Listing
 from rock_perception.geometry.rectification import rectify_pair
 from rock_perception.geometry.rig import Rig, SensorName
 from rock_perception.geometry.transforms import rigid_motion
-from rock_perception.yaml_files import checked_as_typed
+from rock_perception.yaml_files import checked_as_typed, yaml_text
 
 
 class _Region(Entry):
@@ -108,7 +107,7 @@ def _text(rig: Rig, name: SensorName, rotation: np.ndarray, projection: np.ndarr
         'rectification_matrix': _matrix(rotation),
         'projection_matrix': _matrix(projection),
     }
-    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
+    return yaml_text(content, short_lists=True)
 
 
 def _matrix(values: np.ndarray) -> dict[str, Any]:
