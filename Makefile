@@ -1,5 +1,6 @@
 # Each target sets up what it needs in .venv, at the versions in constraints.txt.
 PYTHON ?= python3
+RIG_PYTHON ?= python3.10
 BIN := .venv/bin
 # Compiling every module ahead of time would double the time of an install.
 PIP_INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
@@ -8,7 +9,7 @@ INSTALL := $(BIN)/python $(PIP_INSTALL)
 ROS_PYTHON := env -u PYTHONPATH -u AMENT_PREFIX_PATH -u LD_LIBRARY_PATH -u RMW_IMPLEMENTATION \
 	.venv-ros/bin/python
 
-.PHONY: demo test test-core test-ros lint bench figures pins
+.PHONY: demo test test-core test-ros test-rig lint bench soak figures pins
 .NOTPARALLEL:
 
 demo: .venv/has-product
@@ -23,6 +24,12 @@ test-core: .venv/has-train .venv/has-test
 test-ros: .venv-ros/has-messages
 	$(ROS_PYTHON) -m pytest test/ros
 
+# The core tests again, on an installed wheel, with what docs/rig.md installs on Humble.
+test-rig: .venv-rig/has-test
+	rm -rf build
+	.venv-rig/bin/pip install --quiet --no-compile --no-deps --force-reinstall .
+	.venv-rig/bin/pytest --ignore test/ros
+
 lint: .venv/has-train .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,6 +39,9 @@ lint: .venv/has-train .venv/has-lint
 # Speed takes minutes. Every other figure takes about three hours in all.
 bench: .venv/has-train .venv-ros/has-messages
 	for name in stages replay live_graph; do $(ROS_PYTHON) benchmarks/$$name.py || exit; done
+
+soak: .venv-ros/has-messages
+	$(ROS_PYTHON) benchmarks/soak.py
 
 figures: .venv/has-train
 	for name in accuracy hard_cases drill_sites calibration clocks_and_drift labelling; do \
@@ -52,8 +62,22 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/has-train .venv/has-test .venv/has-lint: .venv/has-%: .venv/has-product
+.venv/has-train .venv/has-test .venv/has-# The core tests again, on an installed wheel, with what docs/rig.md installs on Humble.
+test-rig: .venv-rig/has-test
+	rm -rf build
+	.venv-rig/bin/pip install --quiet --no-compile --no-deps --force-reinstall .
+	.venv-rig/bin/pytest --ignore test/ros
+
+lint: .venv/has-%: .venv/has-product
 	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+# Humble's cv_bridge needs NumPy 1, and later OpenCV wheels need NumPy 2.
+.venv-rig/has-test: setup.py constraints.txt
+	$(RIG_PYTHON) -m venv .venv-rig
+	grep -vE '^(numpy|opencv)' constraints.txt > .venv-rig/constraints.txt
+	.venv-rig/bin/pip install --quiet --no-compile --constraint .venv-rig/constraints.txt \
+		'numpy<2' 'opencv-python-headless<4.12' '.[test]'
 	touch $@
 
 # It borrows everything else from .venv.

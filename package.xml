@@ -3,6 +3,7 @@
   <name>rock_perception</name>
   <version>0.1.0</version>
   <description>Rock masks, roof depth and drill sites from a roof bolter's event cameras.</description>
+  <!-- ROS requires an address. This one is a placeholder, and reaches nobody. -->
   <maintainer email="maintainers@rock-perception.example">The rock_perception maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -21,6 +22,8 @@
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2run</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -34,13 +37,12 @@
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>rosgraph_msgs</test_depend>
+  <test_depend>python3-yaml</test_depend>
+  <test_depend>std_msgs</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

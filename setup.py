@@ -61,7 +61,14 @@ setup(
     ],
     extras_require={
         'train': ['torch>=2.9', 'onnx'],
-        'test': ['dv-processing>=2.0', 'hypothesis', 'mcap', 'pytest'],
+        'test': [
+            'dv-processing>=2.0',
+            'hypothesis',
+            'mcap',
+            'pytest',
+            'pyyaml',
+            'setuptools>=70.1',
+        ],
         'lint': ['import-linter', 'mypy', 'ruff', 'types-pyyaml'],
     },
     entry_points={
