@@ -62,13 +62,7 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/has-train .venv/has-test .venv/has-# The core tests again, on an installed wheel, with what docs/rig.md installs on Humble.
-test-rig: .venv-rig/has-test
-	rm -rf build
-	.venv-rig/bin/pip install --quiet --no-compile --no-deps --force-reinstall .
-	.venv-rig/bin/pytest --ignore test/ros
-
-lint: .venv/has-%: .venv/has-product
+.venv/has-train .venv/has-test .venv/has-lint: .venv/has-%: .venv/has-product
 	$(INSTALL) --editable '.[$*]'
 	touch $@
 
