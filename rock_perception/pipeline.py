@@ -70,7 +70,8 @@ class Pipeline(Perceiver):
     ) -> None:  # fmt: skip
         """Depth waits for the rig's first check, unless its result is `known`, as `Checks()`."""
         super().__init__(config)
-        self.accumulator = EventAccumulator(config.events, rectification, RigMonitor(known))
+        monitor = RigMonitor(known, config.stereo.min_range_m)
+        self.accumulator = EventAccumulator(config.events, rectification, monitor)
 
     def add(self, side: Side, packet: EventPacket) -> Iterator[Result]:
         return map(self.perceive, self.accumulator.add(side, packet))

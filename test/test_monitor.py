@@ -38,7 +38,7 @@ def play(monkeypatch):
     """Gives each verdict with the tick at which it began."""
 
     def play(script, ticks=range(120), known=None, shot=None):
-        monkeypatch.setattr(monitor_module, 'Sighter', lambda _: lambda tick, *_: script(tick))
+        monkeypatch.setattr(monitor_module, 'Sighter', lambda *_: lambda tick, *_: script(tick))
         monitor, stack, checks = RigMonitor(known), np.empty(0), {}
         for tick in ticks:
             if shot and tick % 6 == 0:

@@ -15,7 +15,7 @@ from rock_perception.events.checks import Checks, Clocks, Withheld
 from rock_perception.events.clock_offset import ClockOffset, Fix
 from rock_perception.events.wire import EVENT_ARRAY, encode_events
 from rock_perception.geometry.rig import Rig
-from rock_perception.pipeline import Perceiver
+from rock_perception.pipeline import Perceiver, Pipeline
 from rock_perception.recordings.conversions import pixels_of, stamp_ns_of
 from rock_perception.recordings.depth_status import checks_of, depth_status_message
 from rock_perception.recordings.message_types import DIAGNOSTIC_ARRAY, IMAGE, deserialize
@@ -48,6 +48,16 @@ def test_a_knock_withholds_depth_until_it_is_mended(knock_deg, pitch_deg, roll_d
 def test_swapped_cameras_are_named_and_never_give_depth():
     reasons = [frame.checks.withheld for frame in watch(swap=True)]
     assert all(reasons) and set(reasons[10:]) == {Withheld.SWAPPED}
+
+
+@pytest.mark.parametrize(('min_range_m', 'withheld'), [(0.7, Withheld.UNMATCHED), (0.3, None)])
+def test_the_checks_look_as_near_as_stereo_does(min_range_m, withheld):
+    world, packets = simulated()
+    # The same pictures, as a much narrower pair would give them of a roof at 0.4 m.
+    pair = replace(world.rectification, baseline_m=world.rectification.baseline_m / 4)
+    accumulator = Pipeline(Config(stereo={'min_range_m': min_range_m}), pair).accumulator
+    frames = [frame for _, *packet in packets[:200] for frame in accumulator.add(*packet)]
+    assert frames[-1].checks.withheld is withheld
 
 
 def test_a_clock_is_corrected_by_its_nearest_fix_and_its_drift_is_found():

@@ -62,7 +62,7 @@ class Moments:
         self._max_skew_ns = round(config.lidar.max_skew_s * SECOND_NS)
         self.calibration = RecordedCalibration(recording, config.frames, rig)
         self.known = self.calibration.known
-        self.monitor = RigMonitor(check_opening(recording, config, rig))
+        self.monitor = RigMonitor(check_opening(recording, config, rig), config.stereo.min_range_m)
         self._feeder = Feeder(self.calibration, config, self.monitor)
         self.right_offset_ns = 0  # at the last tick at which the pair was sound
         self._progress = progress

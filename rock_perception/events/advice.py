@@ -2,7 +2,6 @@
 
 from rock_perception.events.checks import Alignment, Checks, LidarError, Withheld
 from rock_perception.events.clock_offset import ClockOffset
-from rock_perception.events.sightings import NEAREST_M
 
 SYNC_REMEDY = 'Check the sync cable and which camera is the master, and restart both drivers.'
 _RECALIBRATE = 'Tighten the mounts, and calibrate again.'
@@ -23,8 +22,8 @@ def why_withheld(checks: Checks) -> str:
         case Withheld.UNMATCHED:
             return (
                 'The two cameras do not see the same roof. Check that they are not swapped, '
-                "blocked or turned, that the calibration is this rig's, and that the roof is at "
-                f'least {NEAREST_M:g} m away.'
+                "blocked or turned, that the calibration is this rig's, and that the roof is no "
+                'nearer than stereo.min_range_m.'
             )
         case Withheld.SWAPPED:
             return (

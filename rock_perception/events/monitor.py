@@ -10,7 +10,7 @@ from rock_perception.events.checks import Alignment, Checks, Clocks, Withheld
 from rock_perception.events.clock_survey import ClockSurvey
 from rock_perception.events.lidar_check import RECOVERY, LidarCheck
 from rock_perception.events.planes import Plane
-from rock_perception.events.sightings import Sighter, Sighting
+from rock_perception.events.sightings import NEAREST_M, Sighter, Sighting
 from rock_perception.events.sync import LEAST_OFFSET_NS, Synchroniser
 from rock_perception.events.windows import LONGEST_GAP_TICKS, RATE_HZ, SECOND_NS, tick_stamp_ns
 from rock_perception.geometry.rectification import Rectification
@@ -27,7 +27,8 @@ _ROW_FAULTS = Withheld.UNCHECKED, Withheld.UNMATCHED, Withheld.MISALIGNED, Withh
 class RigMonitor:
     """It starts from `known`, or else in doubt. The verdicts depend on the input alone."""
 
-    def __init__(self, known: Checks | None = None) -> None:
+    def __init__(self, known: Checks | None = None, nearest_m: float = NEAREST_M) -> None:
+        self._nearest_m = nearest_m
         self.checks = start = known or Checks(Withheld.UNCHECKED)
         in_doubt = start.withheld in (Withheld.UNCHECKED, Withheld.CLOCKS)
         self.sync = Synchroniser(start.clocks.right_offset_ns, trusted=not in_doubt)
@@ -143,11 +144,11 @@ class RigMonitor:
             if self._pair:
                 self._doubt_rows()
                 self.lidar = LidarCheck()
-            self._pair, self._sighter = pair, Sighter(pair)
+            self._pair, self._sighter = pair, Sighter(pair, self._nearest_m)
         elif not (pair and pair.right):
             self._sighter = None
         elif not self._sighter:
-            self._sighter = Sighter(pair)
+            self._sighter = Sighter(pair, self._nearest_m)
 
     def _doubt_clocks(self) -> None:
         self._waited_ticks, self._has_moved = 0, False

@@ -11,7 +11,7 @@ from rock_perception.events.planes import Plane
 from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.rectification import Rectification, RectifiedView
 
-NEAREST_M = 0.6
+NEAREST_M = 0.6  # the search always reaches this near
 ROWS_PX = 2  # the usual search, above and below where the rows were last found
 LOST_PX = 44  # how far a knock, or the other camera's calibration, may shift a view
 FASTEST_PX = 12  # in one tick
@@ -32,10 +32,11 @@ class Sighting:
 class Sighter:
     """It keeps its aim on the right view, wherever a knock has put that."""
 
-    def __init__(self, rectification: Rectification) -> None:
+    def __init__(self, rectification: Rectification, nearest_m: float = NEAREST_M) -> None:
         self._rectification, camera = rectification, rectification.left.camera
         self._centre_px = np.array([camera.cx, camera.cy])
-        self._widest_px = min(camera.fx * rectification.baseline_m / NEAREST_M, camera.width / 2)
+        widest_px = camera.fx * rectification.baseline_m / min(nearest_m, NEAREST_M)
+        self._widest_px = min(widest_px, camera.width / 2)
         self._rows_px, self._swapped = 0.0, False
         self._channel = QUICK_CHANNEL
         self._last: tuple[int, np.ndarray, np.ndarray] | None = None

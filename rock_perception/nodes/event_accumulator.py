@@ -32,7 +32,8 @@ class EventAccumulatorNode(PerceptionNode):
         self._outputs = Outputs(self, *views, DEPTH_STATUS)
         self._static_links, self._calibration = StaticLinks(self), LiveCalibration(self)
         self._accumulator: EventAccumulator | None = None  # the worker's alone
-        self._monitor = RigMonitor()  # it outlives the accumulator, since a knock does
+        # It outlives the accumulator, since a knock does.
+        self._monitor = RigMonitor(nearest_m=self.config.stereo.min_range_m)
         self._left_is_sending = False
         self._frames, self._latest = Rate(), dict[str, object]()
         self._worker = Worker(lambda: self.config.live.max_event_lag_s, self.faults, self._forget)

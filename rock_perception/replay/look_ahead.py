@@ -58,7 +58,7 @@ def _watch(
 ) -> Checks:
     """The first verdicts count, since a later knock says nothing about the start."""
     recording.sources.right_offset_ns = offset_ns
-    monitor = RigMonitor(Checks(Withheld.UNCHECKED, Clocks(offset_ns)))
+    monitor = RigMonitor(Checks(Withheld.UNCHECKED, Clocks(offset_ns)), config.stereo.min_range_m)
     first = by_lidar = None
     for ticks, frame in enumerate(
         islice(_frames(recording, calibration, config, monitor), MOST_TICKS)

@@ -66,7 +66,7 @@ class Player:
         self._calibration = RecordedCalibration(recording, config.frames, rig)
         self._known = self._calibration.known
         self._perceiver = Perceiver(config)
-        self._monitor = RigMonitor(check_opening(recording, config, rig))
+        self._monitor = RigMonitor(check_opening(recording, config, rig), config.stereo.min_range_m)
         self._feeder = Feeder(self._calibration, config, self._monitor)
         self._lidar = LidarViews(self._known, config.lidar, topics)
         self._color_segmenter = None
