@@ -2,7 +2,9 @@
 PYTHON ?= python3
 RIG_PYTHON ?= python3.10
 BIN := .venv/bin
-# Compiling every module ahead of time would double the time of an install.
+# Compiling every module ahead of time would double the time of an install. So Python must be
+# free to keep what it compiles, or every start would take seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 PIP_INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
 INSTALL := $(BIN)/python $(PIP_INSTALL)
 # ROS's wheels must never meet a real ROS, so they get a venv of their own, and a clean shell.
