@@ -5,9 +5,11 @@ import pytest
 
 from rock_perception.config import EventsConfig
 from rock_perception.events.accumulator import EventAccumulator
+from rock_perception.events.counting import PULSE_BIN_NS, SLICE_NS, SLICES, count_events
 from rock_perception.events.filters import EventFilter
 from rock_perception.events.packet import EVENT, EventPacket, joined
 from rock_perception.events.stack import KEPT_PER_SLICE, STEPS_PER_EVENT, EventMemory, event_image
+from rock_perception.events.windows import RAMP_NS, Share, closing_ns
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rectification import rectify_single
 
@@ -120,10 +122,26 @@ def test_motion_is_not_called_flicker():
     assert max(frame.left.health.flicker for frame in frames_of(noise(0, 0.5, 30))[1:]) < 0.05
 
 
+@pytest.mark.parametrize('in_order', [True, False])
+def test_each_event_is_shared_between_two_slices_and_counted_in_its_instant(in_order):
+    random, events = np.random.default_rng(0), np.zeros(20_001, EVENT)
+    since_ns = random.integers(0, SLICES * SLICE_NS, len(events))
+    events['stamp_ns'] = since_ns = np.sort(since_ns) if in_order else since_ns
+    events['x'], events['y'], events['on'] = x, y, on = random.integers(0, (7, 5, 2), (20_001, 3)).T
+    counts, true_counts = np.zeros((2, 2, SLICES + 1, 5, 7), np.float32)
+    pulses = count_events(Share(np.split(events, [0, 777]), 0, (7, 5)), counts)
+    stays = np.minimum((SLICE_NS - since_ns % SLICE_NS) / RAMP_NS, 1)
+    np.add.at(true_counts, (on, since_ns // SLICE_NS, y, x), stays)
+    np.add.at(true_counts, (on, since_ns // SLICE_NS + 1, y, x), 1 - stays)
+    assert counts == pytest.approx(true_counts, rel=1e-5)
+    np.subtract.at(pulses, (on, since_ns // PULSE_BIN_NS), 1)
+    assert not pulses.any()
+
+
 def test_events_off_the_sensor_or_the_window_are_counted_and_ignored():
     events = events_of([0, 0, 0, 5, -5], [WIDTH, 0, 65535, 1, 1], [0, HEIGHT, 65535, 1, 1], 255)
-    packet, tick = EventPacket(events, WIDTH, HEIGHT), 1_700_000_000 * 30
-    change, health = EventFilter(WIDTH, HEIGHT)(packet, tick, EventsConfig())
+    share = Share([events], closing_ns(1_700_000_000 * 30 - 1), (WIDTH, HEIGHT))
+    change, health = EventFilter(WIDTH, HEIGHT)(share, EventsConfig())
     assert health.outside == 5
     assert not change.any()
 

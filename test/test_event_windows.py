@@ -6,7 +6,7 @@ import pytest
 from rock_perception.config import EventsConfig
 from rock_perception.errors import InputError
 from rock_perception.events import queues
-from rock_perception.events.packet import EVENT, SIDES, EventPacket
+from rock_perception.events.packet import EVENT, SIDES, EventPacket, joined
 from rock_perception.events.windows import (
     LONGEST_GAP_TICKS,
     StereoWindows,
@@ -51,14 +51,14 @@ def play(deliveries, flush=True):
 
 
 def content(windows):
-    def stamps(packet):
-        return packet and sorted(packet.events['stamp_ns'].tolist())
+    def stamps(share):
+        return share and sorted(joined(share.runs)['stamp_ns'].tolist())
 
     return [(window.tick, stamps(window.left), stamps(window.right)) for window in windows]
 
 
 def taken(windows, side='left'):
-    return sum(len(getattr(w, side).events) for w in windows if getattr(w, side))
+    return sum(getattr(w, side).count for w in windows if getattr(w, side))
 
 
 def still_queued(windows, counts, side):
@@ -143,7 +143,7 @@ def test_every_pass_of_a_loop_is_the_same(right_delay_s, length_s):
 
     windows, counts = play(one_pass(0) + one_pass(1) + one_pass(2))
     assert content(windows) == 3 * content(play(one_pass(0))[0])
-    assert all(len({*w.left.events['x'], *w.right.events['x']}) == 1 for w in windows)
+    assert all(len({*joined(w.left.runs + w.right.runs)['x']}) == 1 for w in windows)
     assert [counts[side]['clock_resets'] for side in SIDES] == [2, 2]
 
 
@@ -182,7 +182,7 @@ def test_a_faulty_right_camera_is_paired_only_while_it_is_on_time(spells):
         time_s = (tick_stamp_ns(window.tick) - START_NS) / 1e9
         inside_s = max([min(time_s - a, b - time_s) for a, b, lead in spells if not lead] or [-1])
         if abs(inside_s) > 0.1:
-            assert bool(window.right and len(window.right.events)) == (inside_s > 0), time_s
+            assert bool(window.right and window.right.count) == (inside_s > 0), time_s
 
 
 def test_a_right_camera_that_died_in_one_pass_is_not_seen_in_the_next():

@@ -36,7 +36,7 @@ def paired(tmp_path, monkeypatch):
             cut = (
                 w for item in recording.items(set()) for w in windows.add(item.side, item.packet)
             )
-            count = sum(bool(w.right and len(w.right.events)) for w in cut)
+            count = sum(bool(w.right and w.right.count) for w in cut)
             paired.warnings, paired.counts = recording.sources.warnings, windows.counts
             return count + sum(bool(w.right) for w in windows.flush())
 

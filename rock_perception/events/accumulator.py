@@ -14,7 +14,7 @@ from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import EventPacket, Side
 from rock_perception.events.stack import CHANNELS, EventMemory, event_image
 from rock_perception.events.sync import LEAST_OFFSET_NS
-from rock_perception.events.windows import StereoWindows, Window, tick_stamp_ns
+from rock_perception.events.windows import Share, StereoWindows, Window, tick_stamp_ns
 from rock_perception.geometry.rectification import Rectification, RectifiedView
 
 
@@ -61,8 +61,8 @@ class _Eye:
         self.memory.forget()
         self.remembered_ticks = 0
 
-    def see(self, packet: EventPacket, tick: int, config: EventsConfig) -> EventView:
-        change, health = self.filter(packet, tick, config)
+    def see(self, share: Share, config: EventsConfig) -> EventView:
+        change, health = self.filter(share, config)
         if self.view:
             change = _rectified(change, self.view)
         if not health.live:
@@ -127,12 +127,12 @@ class EventAccumulator:
         rectification = self._fitting_rectification(window)
         left_view = rectification.left if rectification else None
         right_view = rectification.right if rectification else None
-        left = self._see('left', window.left, window.tick, left_view)
+        left = self._see('left', window.left, left_view)
         right, right_is_new = None, 'right' not in self._eyes
         if window.right is None:
             self._eyes.pop('right', None)
         else:
-            right = self._see('right', window.right, window.tick, right_view)
+            right = self._see('right', window.right, right_view)
         pasts = {eye.remembered_ticks for eye in self._eyes.values()}
         if right and left.health.live and right.health.live and len(pasts) > 1:
             # Stacks match only if they remember the same past, so both start again together.
@@ -154,13 +154,11 @@ class EventAccumulator:
             self._eyes.clear()
         self.windows.right_offset_ns = self.right_offset_ns
 
-    def _see(
-        self, side: Side, packet: EventPacket, tick: int, view: RectifiedView | None
-    ) -> EventView:
-        eye, size = self._eyes.get(side), (packet.width, packet.height)
-        if eye is None or eye.size != size or eye.view is not view:
-            eye = self._eyes[side] = _Eye(side, size, view)
-        return eye.see(packet, tick, self.config)
+    def _see(self, side: Side, share: Share, view: RectifiedView | None) -> EventView:
+        eye = self._eyes.get(side)
+        if eye is None or eye.size != share.size or eye.view is not view:
+            eye = self._eyes[side] = _Eye(side, share.size, view)
+        return eye.see(share, self.config)
 
     def _fitting_rectification(self, window: Window) -> Rectification | None:
         """A calibration for another sensor size would give wrong geometry, so it is not used."""
@@ -168,5 +166,5 @@ class EventAccumulator:
         if rectification is None:
             return None
         pairs = (rectification.left, window.left), (rectification.right, window.right)
-        fits = all(v.sensor.size == (p.width, p.height) for v, p in pairs if v and p)
+        fits = all(view.sensor.size == share.size for view, share in pairs if view and share)
         return rectification if fits else None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from rock_perception.events.packet import EVENT, joined
+from rock_perception.events.packet import EVENT, joined, words_of
 
 STEP_NS = 2_000_000  # the clock follows a step this short without a vote
 JUMP_NS = 250_000_000  # a stamp farther off than this is a stray, a silence or a reset
@@ -43,6 +43,11 @@ class CameraClock:
         """Events that await a vote come out of a later call, at the latest the `last` one."""
         if len(self._undecided):
             events = joined([self._undecided, events])
+        elif len(events) and _runs_on(words_of(events), self._now_ns):
+            self._now_ns = max(self._now_ns, int(events['stamp_ns'][-1]))
+            self._steady_events += len(events)
+            yield Stretch(events, self._now_ns, fresh=False)
+            return
         reset = True
         while reset:
             fresh, stray = self._now_ns == _UNSET, np.zeros(len(events), bool)
@@ -60,6 +65,17 @@ class CameraClock:
             if reset:
                 self._now_ns = _UNSET
         self._undecided = events
+
+
+@numba.njit(cache=True, nogil=True)
+def _runs_on(words: np.ndarray, now_ns: int) -> bool:
+    """Whether the stamps go on from now, in order and in short steps, as they nearly always do."""
+    longest_ns, later = np.uint64(0), words[2:]
+    for i in range(len(later)):
+        # Without its sign, a step back is longer than any other. Every other word is a stamp.
+        longest_ns = max(longest_ns, np.uint64(0 if i & 1 else later[i] - words[i]))
+    follows = now_ns != _UNSET and now_ns - JUMP_NS <= words[0] <= now_ns + STEP_NS
+    return follows and bool(longest_ns <= STEP_NS)
 
 
 @numba.njit(cache=True, nogil=True)

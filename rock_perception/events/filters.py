@@ -1,7 +1,7 @@
 """From one camera's window of events to the change in brightness that it really saw.
 
-Each event costs two additions. The filters then work on the counts, so their cost does not grow
-with the event rate, and their result does not depend on the order of the events.
+The filters work on counts, so their cost does not grow with the event rate, and their result does
+not depend on the order of the events.
 """
 
 from dataclasses import dataclass
@@ -10,18 +10,15 @@ import numba
 import numpy as np
 
 from rock_perception.config import EventsConfig
-from rock_perception.events.packet import EventPacket
-from rock_perception.events.windows import RAMP_NS, RATE_HZ, SECOND_NS, closing_ns
+from rock_perception.events.counting import PULSE_BIN_NS, SLICES, count_events
+from rock_perception.events.median import median
+from rock_perception.events.windows import RAMP_NS, Share
 
-SLICES = 2  # a window gives two changes, the older one first
-SLICE_NS = SECOND_NS // RATE_HZ // SLICES
 HISTORY_KEPT = 0.98  # each tick; a pixel's rate and balance are judged over about two seconds
 BALANCE_PRIOR_EVENTS = 40.0  # a surplus among fewer events is more likely the picture itself
 FLICKER_PRIOR_EVENTS = 1.0  # but not when the lamp makes most of them
 HOT_FLOOR_EVENTS = 12.0
 FLICKERING = 0.5
-PULSE_BINS = 32
-PULSE_BIN_NS = SECOND_NS // RATE_HZ // PULSE_BINS + 1
 
 
 @dataclass(frozen=True)
@@ -48,15 +45,12 @@ class EventFilter:
         self._fired = np.zeros((2, height + 2, width + 2), np.uint8)
         self._rate = np.zeros((height + 2, width + 2), np.float32)
 
-    def __call__(
-        self, packet: EventPacket, tick: int, config: EventsConfig
-    ) -> tuple[np.ndarray, WindowHealth]:
+    def __call__(self, share: Share, config: EventsConfig) -> tuple[np.ndarray, WindowHealth]:
         """The signed change of each slice, in events, as (SLICES, height, width) float32."""
-        counts, events = self._counts, packet.events
-        counts[:, 0] = counts[:, SLICES]
-        counts[:, 1:] = 0
-        pulses = np.zeros((2, PULSE_BINS), np.int64)  # by polarity
-        _count(events, closing_ns(tick - 1), counts, pulses)
+        counts = self._counts
+        for polarity in counts:
+            polarity[0], polarity[1:] = polarity[SLICES], 0
+        pulses = count_events(share, counts)
         _remember(counts, self._history, self._rate, self._fired)
         flicker = _flicker(pulses)
         prior = FLICKER_PRIOR_EVENTS if flicker >= FLICKERING else BALANCE_PRIOR_EVENTS
@@ -66,28 +60,38 @@ class EventFilter:
             config.hot_pixel_ratio, config.filter_noise, prior, change,
         )  # fmt: skip
         if flicker >= FLICKERING:
-            _remove_lamp(change, counts[:, :SLICES].sum(axis=(0, 1)))
+            _remove_lamp(change.reshape(SLICES, -1), counts.reshape(2, SLICES + 1, -1))
         # What most of the picture does at once is the lamp, or an exposure, and not the roof.
         # Silent pixels stay silent: they may be under mud.
-        change -= np.median(change[:, ::7, ::7], axis=(1, 2), keepdims=True) * (change != 0)
+        for part in change:
+            if common := median(part[::7, ::7]):
+                _subtract(np.float32(common), part.reshape(-1))
         counted, instants = int(pulses.sum()), pulses.sum(axis=0)
         health = WindowHealth(
-            events=len(events),
-            outside=len(events) - counted,
+            events=share.count,
+            outside=share.count - counted,
             noise=min(round(dropped), counted),
             hot_pixels=hot_pixels,
             flicker=flicker,
             live=bool(pulses[..., -(RAMP_NS // PULSE_BIN_NS) :].any()),
-            burst=bool(instants.max() > max(change[0].size / 4, 8 * np.median(instants))),
+            burst=bool(instants.max() > max(change[0].size / 4, 8 * median(instants))),
         )
         return change, health
 
 
-def _remove_lamp(change: np.ndarray, events: np.ndarray) -> None:
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _remove_lamp(change: np.ndarray, counts: np.ndarray) -> None:
     """What the ramps leave of flicker goes with a pixel's count, and would draw the lit scene."""
+    pumped = np.empty(change.shape[1], np.float32)
     for part in change:
-        pumped = events * (part != 0)
-        part -= pumped * (part.sum() / max(pumped.sum(), 1))
+        surplus = total = 0.0
+        for i in range(len(part)):
+            events = counts[0, 0, i] + counts[0, 1, i] + counts[1, 0, i] + counts[1, 1, i]
+            pumped[i] = events * (part[i] != 0)
+            surplus, total = surplus + part[i], total + pumped[i]
+        per_event = np.float32(surplus / max(total, 1))
+        for i in range(len(part)):
+            part[i] -= per_event * pumped[i]
 
 
 def _flicker(pulses: np.ndarray) -> float:
@@ -101,25 +105,9 @@ def _flicker(pulses: np.ndarray) -> float:
 
 
 @numba.njit(cache=True, nogil=True)
-def _count(events: np.ndarray, start_ns: int, counts: np.ndarray, pulses: np.ndarray) -> None:
-    height, width = counts.shape[2:]
-    planes = counts.reshape(2, SLICES + 1, height * width)
-    for event in events:
-        # Unsigned indices spare numba its test for negative ones, and make one bound enough.
-        since_ns, on = np.uint64(event.stamp_ns - start_ns), np.uint8(event.on != 0)
-        pulse = since_ns // np.uint64(PULSE_BIN_NS)
-        if event.x >= width or event.y >= height or pulse >= PULSE_BINS:
-            continue
-        pixel = np.uint32(event.y * width + event.x)
-        index = np.uint8(since_ns >= SLICE_NS)
-        remaining_ns = (index + 1) * SLICE_NS - np.int64(since_ns)
-        if remaining_ns >= RAMP_NS:
-            planes[on, index, pixel] += np.float32(1)
-        else:
-            stays = np.float32(remaining_ns) * np.float32(1 / RAMP_NS)
-            planes[on, index, pixel] += stays
-            planes[on, np.uint8(index + 1), pixel] += np.float32(1) - stays
-        pulses[on, pulse] += 1
+def _subtract(common: float, change: np.ndarray) -> None:
+    for i in range(len(change)):
+        change[i] -= common * (change[i] != 0)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

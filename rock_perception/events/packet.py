@@ -54,6 +54,14 @@ def empty_events(count: int) -> np.ndarray:
     return np.empty(count, EVENT)
 
 
+def words_of(events: np.ndarray) -> np.ndarray:
+    """Two for each event: its stamp, and then x, y and on from the lowest bits up.
+
+    A loop over these is compiled to vector instructions, and one over records is not.
+    """
+    return events.view(np.int64)
+
+
 def joined(parts: list[np.ndarray]) -> np.ndarray:
     """Arrays of EVENT as one. NumPy copies plain bytes many times faster than records."""
     raw = [np.ascontiguousarray(part).view(np.uint8) for part in parts]

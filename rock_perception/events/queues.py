@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rock_perception.events.clock import CameraClock, Stretch
-from rock_perception.events.packet import EVENT, EventPacket, check_sensor_size, joined
+from rock_perception.events.packet import EVENT, EventPacket, check_sensor_size
 
 LONGEST_PACKET_NS = 1_000_000_000
 # Only a clock that is stuck reaches these: they allow 2.6 s of a DAVIS346 at its peak rate.
@@ -59,7 +59,7 @@ class Epoch:
             self._arrivals_ns.popleft()
         return self.newest_ns - self._arrivals_ns[0] if self._arrivals_ns else 0
 
-    def take(self, start_ns: int, end_ns: int) -> np.ndarray:
+    def take(self, start_ns: int, end_ns: int) -> list[np.ndarray]:
         taken, later = [], deque[_Run]()
         for run in self._runs:
             if run.first_ns >= end_ns:
@@ -78,7 +78,7 @@ class Epoch:
                     )
         self._runs, self._queued = later, sum(len(run.events) for run in later)
         self.since_ns, self.awaits_partner = max(self.since_ns, end_ns), False
-        return taken[0] if len(taken) == 1 else joined(taken)
+        return taken
 
     def keep_latest(self, span_ns: int) -> None:
         while self._runs and self._runs[0].sent_ns < self._sent_ns - span_ns:
@@ -111,7 +111,7 @@ class CameraQueue:
         check_sensor_size(packet.width, packet.height)
         self.size = packet.width, packet.height
         self.counts['events'] += len(packet.events)
-        self._read(packet.events, last=False)
+        self._read(np.ascontiguousarray(packet.events), last=False)
 
     def end(self) -> None:
         self._read(np.empty(0, EVENT), last=True)

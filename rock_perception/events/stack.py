@@ -40,7 +40,7 @@ class EventMemory:
         stack = np.zeros((CHANNELS, *self.size[::-1]), np.int8)
         _fade_and_add(change, np.array(KEPT_PER_SLICE, np.float32), self._sums, stack)
         if self._steady:
-            picture, motion_px = self._steady.add(change.sum(axis=0), self._sums[STEADIED_CHANNEL])
+            picture, motion_px = self._steady.add(np.add(*change), self._sums[STEADIED_CHANNEL])
             _store(picture.ravel(), STEPS_PER_EVENT, stack[FADING_CHANNELS].ravel())
             for plane, moved_px in zip(stack[PICTURE_CHANNELS:], motion_px, strict=True):
                 _store(moved_px.ravel(), STEPS_PER_PX, plane.ravel())

@@ -5,6 +5,7 @@ picture plus those events is the picture moved on, and comparing the two gives t
 """
 
 import cv2
+import numba
 import numpy as np
 
 AVERAGED_TICKS = 4.5
@@ -19,7 +20,8 @@ class SteadyPicture:
     def __init__(self, width: int, height: int) -> None:
         self._size = width, height
         self._cells = max(width // (2 * CELL_PX), 1), max(height // (2 * CELL_PX), 1)
-        self._pixels = cv2.split(_pixel_grid(width, height))
+        self._pixels = [axis.astype(np.float32) for axis in np.ogrid[:height, :width][::-1]]
+        self._cell_grid = _pixel_grid(*self._cells)
         self._half_pixels = _pixel_grid(self._cells[0] * CELL_PX, self._cells[1] * CELL_PX)
         self.forget()
 
@@ -45,11 +47,10 @@ class SteadyPicture:
         motion_px = [cv2.resize(part, self._size) for part in cv2.split(self._motion * scale)]
         past_x, past_y = map(np.add, self._pixels, motion_px)
         picture = cv2.remap(self._picture, past_x, past_y, cv2.INTER_CUBIC)
-        past_cells = _pixel_grid(*self._cells) + self._motion / CELL_PX
+        past_cells = self._cell_grid + self._motion / CELL_PX
         ticks = cv2.remap(self._ticks, past_cells, None, cv2.INTER_LINEAR)
         self._ticks = np.minimum(ticks + 1, AVERAGED_TICKS)
-        picture += (fading_sum - picture) * cv2.resize(1 / self._ticks, self._size)
-        picture[np.abs(picture) < 1e-4] = 0  # denormals are slow
+        _blend(fading_sum.ravel(), cv2.resize(1 / self._ticks, self._size).ravel(), picture.ravel())
         self._picture = picture
         return picture, motion_px
 
@@ -85,6 +86,14 @@ class SteadyPicture:
     def _around_cells(self, half: np.ndarray) -> np.ndarray:
         cells = cv2.resize(half, self._cells, interpolation=cv2.INTER_AREA)
         return cv2.GaussianBlur(cells, (0, 0), 1.7)
+
+
+@numba.njit(cache=True, nogil=True)
+def _blend(view: np.ndarray, shares: np.ndarray, picture: np.ndarray) -> None:
+    faded_out = np.float32(1e-4)
+    for i in range(len(picture)):
+        value = picture[i] + (view[i] - picture[i]) * shares[i]
+        picture[i] = value if abs(value) >= faded_out else np.float32(0)  # denormals are slow
 
 
 def _pixel_grid(width: int, height: int) -> np.ndarray:

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from rock_perception.config import EventsConfig
 from rock_perception.events.packet import EventPacket, Side
 from rock_perception.events.queues import CameraQueue, Epoch
@@ -34,12 +36,25 @@ def tick_holding(stamp_ns: int) -> int:
 
 
 @dataclass(frozen=True)
+class Share:
+    """One camera's part of a window. Its events stay where they are, since copies are dear."""
+
+    runs: list[np.ndarray]  # of EVENT, each contiguous
+    start_ns: int  # of the window, on this camera's clock
+    size: tuple[int, int]
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.runs))
+
+
+@dataclass(frozen=True)
 class Window:
     """The events from `closing_ns(tick - 1)` up to `closing_ns(tick)`."""
 
     tick: int
-    left: EventPacket
-    right: EventPacket | None  # None when that camera is absent, late, or on another clock
+    left: Share
+    right: Share | None  # None when that camera is absent, late, or on another clock
 
 
 class StereoWindows:
@@ -135,22 +150,24 @@ class StereoWindows:
         return expected and waited_ns < patience_ns
 
     def _cut(self, tick: int, left: Epoch, right: Epoch | None) -> Window:
-        span_ns = closing_ns(tick - 1), closing_ns(tick)
-        offset_ns, paired = self.right_offset_ns, None
-        if right:
-            events = right.take(*(edge_ns + offset_ns for edge_ns in span_ns))
-            paired = EventPacket(events, *self._right.size).earlier(offset_ns)
-        window = Window(tick, EventPacket(left.take(*span_ns), *self._left.size), paired)
+        offset_ns = self.right_offset_ns
+        paired = _share(right, tick, offset_ns, self._right.size) if right else None
+        window = Window(tick, _share(left, tick, 0, self._left.size), paired)
         self._tick, self._right_is_missing = tick + 1, right is None
         if right is None and self._right.epochs:
             unpaired = self._right.epochs[0]
             if unpaired.newest_ns - offset_ns - self._left.epochs[0].newest_ns > QUEUE_NS:
                 # Should that camera stop, the left would catch up with these and take them for new.
                 unpaired.drop_all()
-        self._empty_ticks = 0 if len(window.left.events) else self._empty_ticks + 1
+        self._empty_ticks = 0 if window.left.count else self._empty_ticks + 1
         if self._empty_ticks >= LONGEST_GAP_TICKS:
             self._tick = max(self._tick, tick_holding(min(left.next_event_ns, left.newest_ns)))
         return window
+
+
+def _share(epoch: Epoch, tick: int, offset_ns: int, size: tuple[int, int]) -> Share:
+    start_ns = closing_ns(tick - 1) + offset_ns
+    return Share(epoch.take(start_ns, closing_ns(tick) + offset_ns), start_ns, size)
 
 
 def _has_passed(epoch: Epoch, tick: int, offset_ns: int = 0) -> bool:

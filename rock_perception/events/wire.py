@@ -14,7 +14,7 @@ import numba
 import numpy as np
 
 from rock_perception.errors import InputError
-from rock_perception.events.packet import EventPacket, check_sensor_size, empty_events
+from rock_perception.events.packet import EventPacket, check_sensor_size, empty_events, words_of
 from rock_perception.events.windows import SECOND_NS
 
 EVENT_ARRAY = 'dv_ros2_msgs/msg/EventArray'
@@ -45,8 +45,9 @@ def decode_events(data: bytes | memoryview) -> EventPacket:
     check_sensor_size(width, height)
     events = empty_events(count)
     if count:
-        fields = _fields(data, order, start, count)
-        _gather(*(f.astype(f.dtype.newbyteorder('='), copy=False) for f in fields), events)
+        little = data if order == '<' else _swapped(data, start, count)
+        _gather(np.frombuffer(little, np.uint32, 4 * count, start - 4), words_of(events))
+        events['on'][-1] = data[_message_bytes(start, count) - 1] != 0
         events['x'][0], events['y'][0] = struct.unpack_from(order + '2H', data, start)
     return EventPacket(events, width, height)
 
@@ -103,12 +104,25 @@ def _fields(
     return [np.ndarray(count, order + kind, data, start + at, (_STRIDE,)) for kind, at in _FIELDS]
 
 
+def _swapped(data: bytes | memoryview, start: int, count: int) -> bytes:
+    """A big-endian message's events, but for the first one's x and y, as little-endian."""
+    swapped = bytearray(data)
+    for field in _fields(swapped, '>', start, count):
+        field.byteswap(inplace=True)
+    return bytes(swapped)
+
+
 @numba.njit(cache=True, nogil=True)
-def _gather(
-    x: np.ndarray, y: np.ndarray, sec: np.ndarray, nanosec: np.ndarray, on: np.ndarray,
-    events: np.ndarray,
-) -> None:  # fmt: skip
-    for i in range(len(events)):
-        event = events[i]
-        event.stamp_ns = np.int64(sec[i]) * SECOND_NS + np.int64(nanosec[i])
-        event.x, event.y, event.on = x[i], y[i], on[i] != 0
+def _gather(wire: np.ndarray, words: np.ndarray) -> None:
+    """`wire` has four words for each event: the last one's polarity with x, y, sec and nanosec."""
+    last = len(wire) // 4 - 1
+    for i in range(last):
+        _pack(wire, i, wire[4 * i + 4] & 0xFF != 0, words)
+    _pack(wire, last, False, words)
+
+
+@numba.njit(inline='always')
+def _pack(wire: np.ndarray, i: int, on: bool, words: np.ndarray) -> None:
+    x, y = np.int64(wire[4 * i] >> 16), np.int64(wire[4 * i + 1] & 0xFFFF)
+    words[2 * i] = np.int64(np.int32(wire[4 * i + 2])) * SECOND_NS + np.int64(wire[4 * i + 3])
+    words[2 * i + 1] = x | y << 16 | np.int64(on) << 32
