@@ -154,6 +154,31 @@ def test_unlabelled_pixels_of_a_small_sensor_teach_nothing_but_silence_is_not_ro
     assert (example['weight'] == 0).sum() == 40 * 40
 
 
+def test_a_strap_hole_and_its_rim_count_for_more_than_the_rest(monkeypatch):
+    monkeypatch.setattr(segmentation, 'BLINDED_SHARE', 0)
+    surface = np.full((160, 160), Surface.ROCK, np.uint8)
+    surface[60:100], surface[76:84, 76:84] = Surface.STRAP, Surface.ROCK
+    holed = EventSample(np.zeros((CHANNELS, 160, 160), np.int8), surface, 0 * surface + 255)
+    weight = SegmentationNetwork().example(holed, np.random.default_rng(0))['weight']
+    assert (weight > 1).sum() == 6**2 + 10**2 - 8**2 and (weight[77:83, 77:83] > 1).all()
+
+
+def test_eight_bit_layers_answer_as_the_network_does(sample, tmp_path):
+    network, stack = SegmentationNetwork(), sample.left[None, :, :128, :128].astype(np.float32)
+    load_weights(network, model_path('segmentation', ''))
+    export(
+        network,
+        'segmentation',
+        '{}',
+        tmp_path / 'a.onnx',
+        network.integer_layers,
+        [{'stack': stack}],
+    )
+    (logits,) = open_model('segmentation', str(tmp_path / 'a.onnx')).run(None, {'stack': stack})
+    gap = torch.tensor(logits).sigmoid() - network(torch.tensor(stack)).sigmoid()
+    assert 1e-4 < gap.abs().mean() < 0.02
+
+
 @pytest.mark.parametrize('task', SLIM)
 def test_the_shipped_models_came_from_their_presets_and_load_back_into_torch(task, tmp_path):
     shipped = open_model(task, '')
@@ -263,7 +288,7 @@ def test_the_result_can_keep_a_share_of_its_start(stereo_run, tmp_path):
         recipe = BRIEF.model_copy(update={'start': 'shipped', 'start_share': share})
         run = TrainingRun(tmp_path / str(share), 'stereo', recipe, scenes_folder=scenes)
         load_weights(network := StereoNetwork(), run.train()['stereo'])
-        weights.append(network.filters)
-    start, (trained, blended) = run.network().filters, weights
+        weights.append(network.row_filters)
+    start, (trained, blended) = run.network().row_filters, weights
     assert not torch.allclose(start, trained, atol=1e-4)
     torch.testing.assert_close(blended, 0.25 * start + 0.75 * trained)

@@ -178,13 +178,22 @@ def _choose(volume: np.ndarray, support: np.ndarray) -> tuple[np.ndarray, np.nda
 def _align(right: np.ndarray, disparity_px: np.ndarray) -> np.ndarray:
     channels, height, width = right.shape
     aligned = np.zeros(right.shape, f32)
+    shifts, parts = np.empty(width, np.int32), np.empty(width, f32)
     for y in range(height):
         for x in range(width):
-            source = f32(x) - disparity_px[y, x]
-            if 0 <= source < width - 1:
-                whole = np.uint32(source)
-                part = source - f32(whole)
-                for c in range(channels):
-                    a, b = f32(right[c, y, whole]), f32(right[c, y, whole + np.uint32(1)])
-                    aligned[c, y, x] = a + part * (b - a)
+            whole = np.ceil(disparity_px[y, x])
+            shifts[x], parts[x] = whole, whole - disparity_px[y, x]
+        # Neighbours mostly share a whole shift, and such a run needs no gathering.
+        start = 0
+        for end in range(1, width + 1):
+            shift = shifts[start]
+            if end < width and shifts[end] == shift:
+                continue
+            first, last = max(start, shift), max(min(end, width - 1 + shift), 0)
+            for channel in range(channels):
+                source, out = right[channel, y, first - shift :], aligned[channel, y, first:last]
+                part = parts[first:last]
+                for i in range(len(out)):
+                    out[i] = f32(source[i]) + part[i] * (f32(source[i + 1]) - f32(source[i]))
+            start = end
     return aligned

@@ -1,6 +1,7 @@
 """The ONNX files that the rig runs. They keep torch's names, so training can start from one."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from rock_perception.errors import InputError
 from rock_perception.events.stack import PICTURE_CHANNELS, STACK_LAYOUT
 from rock_perception.inference.model import model_metadata, open_model
 from rock_perception.inference.stereo import network_inputs
+from rock_perception.learning.quantising import Inputs, quantise
 
 OPSET = 17
 TOLERANCE = 2e-3
@@ -20,8 +22,14 @@ TRACED_PX, CHECKED_PX = (64, 96), (128, 160)
 
 
 @torch.no_grad()
-def export(model: nn.Module, task: str, provenance: str, path: Path) -> None:
-    """Write a model for any image size, and check at another size that it answers as torch does."""
+def export(
+    model: nn.Module, task: str, provenance: str, path: Path,
+    integer_layers: tuple[str, ...] = (), examples: Iterable[Inputs] = (),
+) -> None:  # fmt: skip
+    """Write a model for any image size, and check at another size that it answers as torch does.
+
+    The `integer_layers` then become int8, with ranges that suit the `examples`.
+    """
     model, inputs = model.cpu().eval(), _noise_inputs(task, TRACED_PX)
     sizes = {name: {2: f'{name}_height', 3: f'{name}_width'} for name in (*inputs, 'output')}
     draft = path.with_suffix('.part')
@@ -42,7 +50,20 @@ def export(model: nn.Module, task: str, provenance: str, path: Path) -> None:
     (answer,) = open_model(task, str(draft)).run(None, inputs)
     expected = model(*map(torch.from_numpy, inputs.values())).numpy()
     np.testing.assert_allclose(answer, expected, atol=TOLERANCE * (1 + abs(expected).max()))
+    if integer_layers:
+        quantise(draft, integer_layers, examples)
+        _keep_weights(model, draft)
     draft.replace(path)
+
+
+def _keep_weights(model: nn.Module, path: Path) -> None:
+    """The runtime ignores them, but a later training run starts from them."""
+    written = onnx.load_model_from_string(path.read_bytes())
+    present = {tensor.name for tensor in written.graph.initializer}
+    for name, weight in model.state_dict().items():
+        if name not in present and weight.is_floating_point():
+            written.graph.initializer.append(onnx.numpy_helper.from_array(weight.numpy(), name))
+    path.write_bytes(written.SerializeToString())
 
 
 def load_weights(network: nn.Module, path: Path) -> None:
@@ -71,7 +92,7 @@ def load_weights(network: nn.Module, path: Path) -> None:
         weight.copy_(torch.tensor(onnx.numpy_helper.to_array(found[name])))
 
 
-def _noise_inputs(task: str, shape: tuple[int, int]) -> dict[str, np.ndarray]:
+def _noise_inputs(task: str, shape: tuple[int, int]) -> Inputs:
     rng = np.random.default_rng(0)
     stack = rng.integers(-20, 21, (PICTURE_CHANNELS, *shape), np.int8)
     if task == 'stereo':

@@ -4,10 +4,11 @@ import hashlib
 import json
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from rock_perception.errors import InputError
@@ -19,6 +20,7 @@ from rock_perception.learning.networks.classic import ClassicNetwork
 from rock_perception.learning.networks.color import ColorNetwork
 from rock_perception.learning.networks.segmentation import SegmentationNetwork
 from rock_perception.learning.networks.stereo import StereoNetwork
+from rock_perception.learning.quantising import Inputs
 from rock_perception.learning.ranks import Ranks
 from rock_perception.learning.recipe import Recipe, Task
 from rock_perception.learning.recorded_samples import LabelledData
@@ -28,6 +30,7 @@ from rock_perception.simulation.photos import Photos
 
 RUN_VERSION = 1
 VALIDATION_SCENES = 50  # the first ones, or the first tenth where there are few
+RANGING_EXAMPLES = 64  # that set the ranges of the int8 layers
 SLIM = {'color': ColorNetwork, 'segmentation': SegmentationNetwork, 'stereo': StereoNetwork}
 
 Progress = Callable[[float], object]
@@ -60,7 +63,8 @@ class TrainingRun:
         written = {}
         for task, model in network.models(self.task).items() if self.ranks.leads else ():
             written[task] = self.folder / f'{task}.onnx'
-            export(model, task, provenance, written[task])
+            examples = _ranging_examples(network, lessons)
+            export(model, task, provenance, written[task], network.integer_layers, examples)
         return written
 
     @property
@@ -118,6 +122,13 @@ class TrainingRun:
             raise InputError('There is nothing to learn from. Give --data, or at least 2 scenes.')
         held_out = min(VALIDATION_SCENES, math.ceil(len(seeds) / 10))
         return Lessons(scenes.samples(seeds[held_out:]), scenes.samples(seeds[:held_out]))
+
+
+def _ranging_examples(network: Network, lessons: Lessons) -> Iterator[Inputs]:
+    samples, rng = [*lessons.training, *lessons.rehearsal], np.random.default_rng(0)
+    for index in rng.integers(len(samples), size=RANGING_EXAMPLES):
+        example = network.example(samples[index](), rng)
+        yield {name: example[name][None].astype(np.float32) for name in network.input_names}
 
 
 def _blend(network: Network, start: Network, share: float) -> None:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 class Network(nn.Module):
     input_names: tuple[str, ...]
+    integer_layers: tuple[str, ...] = ()  # those that are exported in int8, by their ONNX names
     crops_per_view = 6  # about how many examples it takes to cover a sample
 
     def example(self, sample: Any, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -7,16 +7,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rock_perception.classes import Surface
-from rock_perception.events.stack import FADING_CHANNELS, PICTURE_CHANNELS, STEPS_PER_EVENT
+from rock_perception.events.stack import PICTURE_CHANNELS, STEADY_CHANNEL, STEPS_PER_EVENT
 from rock_perception.inference.segmentation import KINDS, OUTPUT_CHANNELS, ROCK, SIGNAL
 from rock_perception.learning.networks import Network
 from rock_perception.learning.networks.losses import rock_losses, rock_targets
 from rock_perception.learning.networks.unet import Convolution, UNet
 from rock_perception.learning.samples import JUST_VISIBLE, EventSample, window
 
-CROP_PX = 128
-HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 2.5)
+CROP_PX = 160
+# The steady picture comes twice, the second time for faint wires. Eight channels also suit int8.
+HALF_SATURATION_EVENTS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 2.5, 0.5)
 EDGE_ROCK_WEIGHT = 0.1
+WIDEST_HOLE_PX = 25
+HOLE_WEIGHT = 4.0
 BLINDED_SHARE = 0.05
 
 
@@ -24,19 +27,21 @@ class SegmentationNetwork(Network):
     """An event stack in; logits out, at half size, in the order that `Segmenter` reads."""
 
     input_names = ('stack',)
+    integer_layers = ('/stem/', '/unet/')
 
     def __init__(self) -> None:
         super().__init__()
         self.knee = nn.Buffer(STEPS_PER_EVENT * torch.tensor(HALF_SATURATION_EVENTS)[:, None, None])
         self.stem = nn.Sequential(
-            Convolution(PICTURE_CHANNELS, 32, size=4, stride=2), Convolution(32, 16, size=1)
+            Convolution(len(self.knee), 32, size=4, stride=2), Convolution(32, 16, size=1)
         )
         self.unet = UNet(widths=(16, 32, 64, 96), depths=(2, 1, 2))
         self.head = nn.Conv2d(16, OUTPUT_CHANNELS, 1)
 
     def forward(self, stack: Tensor) -> Tensor:
         # Contrast and thresholds vary tenfold between mines and cameras, so compress the counts.
-        return self.head(self.unet(self.stem(functional.softsign(stack / self.knee))))
+        stack = torch.cat([stack, stack[:, STEADY_CHANNEL:]], 1)
+        return self.head(self.unet(self.stem(stack / (stack.abs() + self.knee))))
 
     def example(self, sample: EventSample, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """A crop, turned and mirrored at random, with its targets."""
@@ -49,9 +54,12 @@ class SegmentationNetwork(Network):
         visible = signal >= JUST_VISIBLE * 0.6
         rock = visible & (surface == Surface.ROCK.value)
         kind = cv2.dilate(surface * visible, np.ones((2, 2), np.uint8))[1::2, 1::2]
+        targets = rock_targets(rock, surface, (surface > 0) | ~visible, EDGE_ROCK_WEIGHT)
+        # Holes have few pixels, but the best drill sites. Their rims count as much as they do.
+        targets['weight'][_holes_and_rims(surface) & visible] *= HOLE_WEIGHT
         return {
             'stack': stack * np.float32(rng.lognormal(0, 0.15)),
-            **rock_targets(rock, surface, (surface > 0) | ~visible, EDGE_ROCK_WEIGHT),
+            **targets,
             'kind': kind.astype(np.int64) * sample.simulated,
             'signal': (signal[::2, ::2] >= JUST_VISIBLE).astype(np.float32),
         }
@@ -69,6 +77,14 @@ class SegmentationNetwork(Network):
         return scores
 
 
+def _holes_and_rims(surface: np.ndarray) -> np.ndarray:
+    others = (surface != Surface.STRAP.value).view(np.uint8)
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(others)
+    small = boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) <= WIDEST_HOLE_PX
+    holes = small[parts] & (surface == Surface.ROCK.value)
+    return cv2.dilate(holes.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+
+
 def _blinded(
     stack: np.ndarray, signal: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -80,8 +96,8 @@ def _blinded(
     kernel = np.outer((down, 1 - down), (across, 1 - across)) * rng.uniform(0.3, 1)
     noise = np.stack([cv2.filter2D(plane.astype(np.int16), -1, kernel) for plane in noise])
     # The steady picture averages noise away, though never all of it.
-    steady = cv2.GaussianBlur(noise[FADING_CHANNELS], (0, 0), rng.uniform(0.3, 0.8))
-    noise[FADING_CHANNELS] = steady * rng.uniform(0.6, 1.4)
+    steady = cv2.GaussianBlur(noise[STEADY_CHANNEL], (0, 0), rng.uniform(0.3, 0.8))
+    noise[STEADY_CHANNEL] = steady * rng.uniform(0.6, 1.4)
     rows, columns = np.indices(signal.shape)
     row, column = rng.uniform(-CROP_PX / 2, 1.5 * CROP_PX, 2)
     covered = np.hypot(rows - row, columns - column) < rng.uniform(0.5, 2) * CROP_PX

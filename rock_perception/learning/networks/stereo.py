@@ -31,11 +31,12 @@ class StereoNetwork(Network):
     """
 
     input_names = ('left', 'aligned_right', 'coarse_px', 'evidence')
+    integer_layers = ('/stem/stem.1/', '/unet/')  # the costs and the answer need finer steps
     crops_per_view = 3
 
     def __init__(self) -> None:
         super().__init__()
-        self.filters = nn.Parameter(_values_and_slopes())
+        self.column_filters, self.row_filters = map(nn.Parameter, _values_and_slopes())
         self.stem = nn.Sequential(
             Convolution(4 * FILTERS + EVIDENCE_CHANNELS + 2, 32, size=1), Convolution(32, 32)
         )
@@ -46,9 +47,8 @@ class StereoNetwork(Network):
     def forward(
         self, left: Tensor, aligned_right: Tensor, coarse_px: Tensor, evidence: Tensor
     ) -> Tensor:
-        kernel = self.filters / STEPS_PER_EVENT
-        left_value, left_slope = functional.conv2d(left, kernel, None, 2, 2).chunk(2, 1)
-        right_value, right_slope = functional.conv2d(aligned_right, kernel, None, 2, 2).chunk(2, 1)
+        left_value, left_slope = self._filtered(left).chunk(2, 1)
+        right_value, right_slope = self._filtered(aligned_right).chunk(2, 1)
         difference, slope = left_value - right_value, left_slope + right_slope
         products = (
             difference * slope,
@@ -69,6 +69,12 @@ class StereoNetwork(Network):
         step_px, log_spread = functional.pixel_shuffle(self.head(features).float(), 2).chunk(2, 1)
         start_px = functional.interpolate(coarse_px, scale_factor=2.0, mode='bilinear')
         return torch.cat([start_px + step_px, log_spread], 1)
+
+    def _filtered(self, stack: Tensor) -> Tensor:
+        """At half size. Down the columns and then along the rows is a third of the work."""
+        kernel = self.column_filters / STEPS_PER_EVENT
+        columns = functional.conv2d(stack, kernel, None, (2, 1), (2, 0))
+        return functional.conv2d(columns, self.row_filters, None, (1, 2), (0, 2))
 
     def example(self, sample: EventSample, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """A crop with a shifted right eye, so that disparity cannot be guessed from the left."""
@@ -129,7 +135,7 @@ def _smoothed(image: Tensor, size: int = 3) -> Tensor:
     return functional.avg_pool2d(image, size, 1, size // 2, count_include_pad=False)
 
 
-def _values_and_slopes() -> Tensor:
+def _values_and_slopes() -> tuple[Tensor, Tensor]:
     """To start from: four bands of time, each at two scales, with their derivatives along x."""
     offsets = torch.arange(6) - 2.5
     bands = torch.zeros(4, FADING_CHANNELS)
@@ -137,12 +143,11 @@ def _values_and_slopes() -> Tensor:
         bands[band, slow] = 1
         if fast is not None:
             bands[band, fast] = -1
-    values, slopes = [], []
-    for sigma_px in (0.8, 1.4):
-        bell = torch.softmax(-(offsets**2) / (2 * sigma_px**2), 0)
-        values.append(bands[..., None, None] * torch.outer(bell, bell))
-        slopes.append(bands[..., None, None] * torch.outer(bell, bell * offsets / sigma_px))
-    return torch.cat(values + slopes)
+    sigma_px = torch.tensor([0.8, 1.4]).repeat_interleave(len(bands))[:, None]
+    bells = torch.softmax(-(offsets**2) / (2 * sigma_px**2), 1)
+    columns = bands.repeat(2, 1)[:, :, None] * bells[:, None]
+    rows = [torch.eye(FILTERS)[:, :, None] * taps for taps in (bells, bells * offsets / sigma_px)]
+    return columns[..., None], torch.cat(rows)[:, :, None]
 
 
 def _spoiled(stack: np.ndarray, rng: np.random.Generator) -> np.ndarray:
