@@ -16,6 +16,7 @@ stereo:
   min_range_m: 0.7  # m; the nearest surface that is searched for
   max_range_m: 12.0  # m; farther depth is unknown
   max_sigma_px: 0.8  # pixels; depth is unknown where the disparity is less certain
+  sparse_sigma_px: 3.0  # likewise, for the edges that fire in a nearly silent view
 roof:
   bit_diameter_m: 0.025  # m
   plate_size_m: 0.15  # m; a site's axis is the normal over this width

@@ -51,6 +51,9 @@ class StereoConfig(Section):
         0.8, gt=0, le=10,
         description='Depth is unknown where the disparity is less certain than this, in pixels.',
     )  # fmt: skip
+    sparse_sigma_px: float = Field(
+        3.0, ge=0, le=10, description='Likewise, for the edges that fire in a nearly silent view.'
+    )
 
     @model_validator(mode='after')
     def _range_is_not_empty(self) -> 'StereoConfig':

@@ -12,6 +12,7 @@ from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import EventPacket, Side
 from rock_perception.geometry.rectification import Rectification
 from rock_perception.inference.depth_memory import DepthMemory
+from rock_perception.inference.mask_memory import MaskMemory
 from rock_perception.inference.segmentation import Segmentation, Segmenter
 from rock_perception.inference.stereo import Depth, StereoMatcher
 
@@ -36,7 +37,7 @@ class Perceiver:
     def __init__(self, config: Config) -> None:
         self.segmenter = Segmenter(config.segmentation)
         self.matcher = StereoMatcher(config.stereo)
-        self._memory, self._last_is_done = DepthMemory(), Event()
+        self._masks, self._depths, self._last_is_done = MaskMemory(), DepthMemory(), Event()
         self._last_is_done.set()
 
     def perceive(self, frame: EventFrame) -> Result:
@@ -50,15 +51,16 @@ class Perceiver:
     def _perceive(self, frame: EventFrame, turn: Event, done: Event) -> Result:
         left, right, pair = frame.left.stack, frame.trusted_right_stack, frame.rectification
         try:
-            segmentation, depth = self.segmenter(left), None
+            chances, depth = self.segmenter.chances(left, frame.stamp_ns), None
             if right is not None and pair and pair.right:
                 depth = self.matcher(left, right, pair.left.camera.fx, pair.baseline_m)
             turn.wait()
+            chances = self._masks.add(chances, left, frame.stamp_ns)
             if depth:
-                depth = self._memory.add(depth, left, frame.stamp_ns)
+                depth = self._depths.add(depth, left, frame.stamp_ns)
         finally:
             done.set()
-        return Result(frame, segmentation, depth)
+        return Result(frame, chances.decided(self.segmenter.config.rock_threshold), depth)
 
 
 class Pipeline(Perceiver):

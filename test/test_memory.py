@@ -1,4 +1,4 @@
-"""The steady picture and the depth memory, on a texture whose motion is known."""
+"""The steady picture and the memories of masks and depth, on a texture whose motion is known."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from rock_perception.classes import Surface
 from rock_perception.config import Config
 from rock_perception.events.accumulator import EventAccumulator
 from rock_perception.events.checks import Checks
@@ -20,6 +21,8 @@ from rock_perception.events.stack import (
 )
 from rock_perception.events.windows import tick_stamp_ns
 from rock_perception.inference.depth_memory import DepthMemory
+from rock_perception.inference.mask_memory import MaskMemory
+from rock_perception.inference.segmentation import Chances
 from rock_perception.inference.stereo import Depth
 from rock_perception.pipeline import Perceiver
 from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario
@@ -61,10 +64,15 @@ def test_the_steady_picture_follows_the_roof_and_averages_its_pixels_out(step_px
     assert steady < 0.5 * single
 
 
+def moving_right():
+    stack = np.zeros((CHANNELS, HEIGHT, WIDTH), np.int8)
+    stack[PICTURE_CHANNELS] = -4 * STEPS_PER_PX
+    return stack
+
+
 def remembered(views_px, ticks=None):
     """The last of these views of a roof that moves 4 px to the right at each tick."""
-    stack, memory = np.zeros((CHANNELS, HEIGHT, WIDTH), np.int8), DepthMemory()
-    stack[PICTURE_CHANNELS] = -4 * STEPS_PER_PX
+    stack, memory = moving_right(), DepthMemory()
     for tick, view_px in zip(ticks or range(len(views_px)), views_px, strict=True):
         depth = Depth(view_px, 0 * view_px + 0.15, 300, 0.1, 60)
         depth = memory.add(depth, stack, tick_stamp_ns(10**9 + tick))
@@ -98,7 +106,21 @@ def test_nothing_is_carried_over_a_gap_or_back_in_time(ticks):
     assert (remembered(views_px, ticks) == views_px[-1]).all()
 
 
-def test_threads_give_the_same_depth_as_one_frame_after_another():
+def test_a_wire_that_one_view_misses_is_remembered_and_new_steel_or_mud_shows_at_once():
+    views = np.full((8, HEIGHT, WIDTH), 0.99, np.float32)
+    for tick, view in enumerate(views[:-1]):
+        view[:, 60 + 4 * tick] = 0.3
+    views[-1, :20], views[-1, 100:] = 0.2, np.nan
+    memory, mesh = MaskMemory(), np.full((HEIGHT, WIDTH), Surface.MESH, np.uint8)
+    for tick, view in enumerate(views):
+        chances = memory.add(Chances(view, mesh), moving_right(), tick_stamp_ns(10**9 + tick))
+    expected = np.full_like(mesh, Surface.ROCK)
+    expected[:20] = expected[:, 88] = Surface.MESH
+    expected[100:] = Surface.UNKNOWN
+    assert (chances.decided(Config().segmentation.rock_threshold).classes == expected).all()
+
+
+def test_threads_give_the_same_results_as_one_frame_after_another():
     world = World(Scenario(seed=FIRST_UNSEEN_SEED, width=WIDTH, height=HEIGHT, duration_s=0.3))
     accumulator = EventAccumulator(Config().events, world.rectification, RigMonitor(Checks()))
     frames = [f for _, side, packet in world.packets() for f in accumulator.add(side, packet)]
@@ -108,3 +130,4 @@ def test_threads_give_the_same_depth_as_one_frame_after_another():
         at_once, *_ = pool.map(lambda job: job(), reversed(jobs))
     assert np.isfinite(in_turn.depth.depth_m).mean() > 0.3
     np.testing.assert_array_equal(at_once.depth.depth_m, in_turn.depth.depth_m)
+    np.testing.assert_array_equal(at_once.segmentation.classes, in_turn.segmentation.classes)

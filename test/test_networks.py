@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from rock_perception.evaluation.tallies import DepthTally, MaskTally
 from rock_perception.events.accumulator import EventAccumulator
 from rock_perception.events.checks import Checks
 from rock_perception.events.monitor import RigMonitor
+from rock_perception.events.stack import CHANNELS
+from rock_perception.events.windows import tick_stamp_ns
 from rock_perception.inference.model import WEIGHTS
 from rock_perception.inference.segmentation import Segmenter
 from rock_perception.inference.stereo import StereoMatcher
@@ -86,6 +89,19 @@ def test_one_eye_or_two_that_do_not_match_give_no_depth():
     assert np.isfinite(match(frame, right, left).depth_m).mean() < 0.01
 
 
+def test_the_lone_edges_of_a_plain_thing_get_a_rough_depth_and_nothing_else_does():
+    rng, left, right = np.random.default_rng(0), *np.zeros((2, CHANNELS, 176, 240), np.int8)
+    for stack, x in (left, 100), (right, 85):
+        for edge, sign in (x, 1), (x + 50, -1):
+            stack[:6, 40:130, edge : edge + 4] = 15 * sign * (rng.random((90, 4)) < 0.5)
+    rough, strict = (
+        StereoMatcher(StereoConfig(max_sigma_px=0.01, **changes))(left, right, 250, 0.12)
+        for changes in ({}, {'sparse_sigma_px': 0})
+    )
+    assert (abs(rough.disparity_px[left[0] != 0] - 15) < 1.5).mean() > 0.9
+    assert np.isnan(rough.depth_m[:, 106:148]).all() and np.isnan(strict.depth_m).all()
+
+
 def test_a_roof_nearer_than_the_search_is_unknown():
     frame = last_result()[0].frame
     depth = match(frame, frame.left.stack, frame.right.stack, StereoConfig(min_range_m=3))
@@ -120,6 +136,17 @@ def test_a_covered_part_of_the_lens_is_unknown():
     )
     assert segmentation.rock_mask[:, :180].mean() > 128
     assert np.isnan(match(frame, left, frame.right.stack).depth_m[:, 225:]).all()
+
+
+@pytest.mark.parametrize('tick', [1, 2, 3])
+def test_the_mirrored_ticks_are_turned_back_to_the_pixel(tick):
+    left, segmenter = last_result(mesh=True)[0].frame.left.stack, Segmenter(SegmentationConfig())
+    plain, mirrored = (segmenter.chances(left, tick_stamp_ns(t)).rock for t in (0, tick))
+    gaps = {
+        shift: np.nanmean(abs(np.roll(mirrored, shift, (0, 1)) - plain))
+        for shift in product((-1, 0, 1), repeat=2)
+    }
+    assert min(gaps, key=gaps.get) == (0, 0) and gaps[0, 0] > 0
 
 
 def test_a_wrong_model_file_is_named(tmp_path):

@@ -9,21 +9,18 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from rock_perception.events.stack import PICTURE_CHANNELS, STEPS_PER_PX
-from rock_perception.events.windows import RATE_HZ, SECOND_NS
+from rock_perception.inference.past import Past
 from rock_perception.inference.stereo import Depth
 
 KEPT = 0.8  # of the past's weight, each tick
 GATE_SIGMAS = 2.5  # a past that disagrees by more shows something else
 BROAD_PX = 61  # at half size; a change this wide is the rig's own motion, and is followed at once
 STRAY_PX = 0.5
-LONGEST_STEP_NS = 1.5 * SECOND_NS / RATE_HZ
 
 
 class DepthMemory:
     def __init__(self) -> None:
-        self._stamp_ns = 0
-        self._disparity_px = self._weight = np.zeros((0, 0), np.float32)  # at half size
+        self._past = Past(stride=2)
 
     def add(self, depth: Depth, left_stack: np.ndarray, stamp_ns: int) -> Depth:
         """Take each tick's depth in turn. After a gap, it starts again."""
@@ -32,28 +29,14 @@ class DepthMemory:
         sigma_px = np.where(known, half_sigma_px, np.float32(1))
         new_px = np.where(known, depth.disparity_px[::2, ::2], np.float32(0))
         weight = known / sigma_px**2
-        follows = 0 < stamp_ns - self._stamp_ns < LONGEST_STEP_NS
-        if follows and self._weight.shape == weight.shape and known.any():
-            past_px, past_weight = self._moved(left_stack)
-            surprise_px = _local_part(new_px - past_px, np.minimum(weight, past_weight))
-            disagreement = np.square(np.square(surprise_px / (GATE_SIGMAS * sigma_px)))
-            past_weight *= KEPT * known / (1 + disagreement)
-            weight += past_weight
-            step_px = -surprise_px * past_weight / (weight + 1e-9)
-            new_px += step_px
-            depth = _stepped(depth, step_px)
-        self._stamp_ns, self._disparity_px, self._weight = stamp_ns, new_px, weight
-        return depth
-
-    def _moved(self, stack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        across, down = stack[PICTURE_CHANNELS:, ::2, ::2] * np.float32(0.5 / STEPS_PER_PX)
-        across += np.arange(across.shape[1], dtype=np.float32)
-        down += np.arange(len(down), dtype=np.float32)[:, None]
-        weighted, weight = (
-            cv2.remap(image, across, down, cv2.INTER_LINEAR)
-            for image in (self._disparity_px * self._weight, self._weight)
-        )
-        return weighted / (weight + 1e-9), weight
+        past_px, past_weight = self._past.recall(left_stack, stamp_ns)
+        surprise_px = _local_part(new_px - past_px, np.minimum(weight, past_weight))
+        disagreement = np.square(np.square(surprise_px / (GATE_SIGMAS * sigma_px)))
+        past_weight *= known * (KEPT / (1 + disagreement))
+        weight += past_weight
+        step_px = -surprise_px * past_weight / (weight + 1e-9)
+        self._past.keep(new_px + step_px, weight, stamp_ns)
+        return _stepped(depth, step_px)
 
 
 def _local_part(change_px: np.ndarray, weight: np.ndarray) -> np.ndarray:

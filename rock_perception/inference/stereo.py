@@ -9,7 +9,7 @@ import numpy as np
 
 from rock_perception.config import StereoConfig
 from rock_perception.events.stack import FADING_CHANNELS
-from rock_perception.inference.activity import recently_active
+from rock_perception.inference.activity import lone_edges, recently_active
 from rock_perception.inference.cost_volume import MOST_DISPARITIES, coarse_match
 from rock_perception.inference.model import open_model, padded
 
@@ -55,7 +55,7 @@ class StereoMatcher:
             unknown = np.full((height, width), np.nan, np.float32)
             return Depth(unknown, unknown, focal_px, baseline_m, disparities - 1)
 
-        inputs = network_inputs(padded(left), padded(right), disparities)
+        inputs = network_inputs(*(padded(s[:FADING_CHANNELS]) for s in (left, right)), disparities)
         ((output,),) = self._network.run(
             None, {name: value[None] for name, value in inputs.items()}
         )
@@ -64,7 +64,9 @@ class StereoMatcher:
         )
         sigma_px = np.float32(math.sqrt(2)) * np.exp(log_spread)  # of a Laplace distribution
 
-        known &= sigma_px <= config.max_sigma_px
+        # A plain thing has no better depth than that of its few edges.
+        rough = lone_edges(left) & (sigma_px <= config.sparse_sigma_px)
+        known &= rough | (sigma_px <= config.max_sigma_px)
         known &= disparity_px >= focal_px * baseline_m / config.max_range_m
         known &= disparity_px <= np.minimum(np.arange(width, dtype=np.float32), disparities - 1)
         blank = np.float32(np.nan)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from rock_perception.inference.color import ColorSegmenter
+from rock_perception.inference.mask_memory import MaskMemory
 from rock_perception.inference.segmentation import Segmenter
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.depth_camera import NO_IMAGES
@@ -12,7 +13,7 @@ from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.outputs import Outputs
 from rock_perception.nodes.stacks import NO_STACKS, stack_of
 from rock_perception.nodes.status import Level
-from rock_perception.nodes.warm_up import rehearsal_stack
+from rock_perception.nodes.warm_up import rehearsal_stack, rehearse_memory
 from rock_perception.nodes.worker import Worker
 from rock_perception.recordings.conversions import frame_of, stamp_ns_of
 from rock_perception.recordings.message_types import IMAGE
@@ -26,8 +27,9 @@ class SegmentationNode(PerceptionNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._segmenter = Segmenter(self.config.segmentation)
+        self._segmenter, self._memory = Segmenter(self.config.segmentation), MaskMemory()
         self._segmenter(rehearsal_stack())
+        rehearse_memory()
         self._outputs = Outputs(self, 'left/rock_mask', 'left/rock_probability', 'left/classes')
         worker = Worker(lambda: self.config.live.max_lag_s, self.faults)
         stacks = Input(
@@ -58,11 +60,10 @@ class SegmentationNode(PerceptionNode):
         self._color_outputs.send(COLOR_MASK, color_mask_output(self._color_segmenter, image).data)
 
     def _segment(self, image: Any) -> None:
-        self._segmenter.config = self.config.segmentation
-        segmentation = self._segmenter(stack_of(image))
-        self._outputs.publish(
-            segmentation_builders(segmentation, stamp_ns_of(image), frame_of(image))
-        )
+        stack, stamp_ns = stack_of(image), stamp_ns_of(image)
+        chances = self._memory.add(self._segmenter.chances(stack, stamp_ns), stack, stamp_ns)
+        segmentation = chances.decided(self.config.segmentation.rock_threshold)
+        self._outputs.publish(segmentation_builders(segmentation, stamp_ns, frame_of(image)))
 
 
 NODE = SegmentationNode

@@ -13,7 +13,7 @@ from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.outputs import Outputs
 from rock_perception.nodes.pairing import Pairing
 from rock_perception.nodes.stacks import NO_STACKS, kept_camera_of, stack_of
-from rock_perception.nodes.warm_up import BASELINE_M, DAVIS, rehearsal_stack
+from rock_perception.nodes.warm_up import BASELINE_M, DAVIS, rehearsal_stack, rehearse_memory
 from rock_perception.nodes.worker import Worker
 from rock_perception.recordings.conversions import frame_of, stamp_ns_of
 from rock_perception.recordings.message_types import CAMERA_INFO, IMAGE
@@ -30,6 +30,7 @@ class StereoDisparityNode(PerceptionNode):
         super().__init__(name)
         self._matcher, self._memory = StereoMatcher(self.config.stereo), DepthMemory()
         self._matcher(rehearsal_stack(), rehearsal_stack(), DAVIS.fx, BASELINE_M)
+        rehearse_memory()
         self._outputs = Outputs(self, 'left/depth', 'left/depth_sigma', 'disparity', 'points')
         worker = Worker(lambda: self.config.live.max_lag_s, self.faults)
         pairing = Pairing(

@@ -15,6 +15,7 @@ from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.rectification import Rectification, rectify_pair
 from rock_perception.geometry.reprojection import ColorSampler, Reprojector
 from rock_perception.geometry.transforms import Link, rigid_motion
+from rock_perception.inference.past import Past
 from rock_perception.recordings import conversions, messages
 from rock_perception.recordings.message_types import CAMERA_INFO, IMAGE, TF_MESSAGE, deserialize
 from rock_perception.recordings.roof_messages import roof_builders
@@ -31,6 +32,10 @@ def rehearsal_stack() -> np.ndarray:
     stack = patches.repeat(10, axis=1).repeat(10, axis=2)
     image = deserialize(messages.event_stack_message(stack, 0, ''), IMAGE)
     return conversions.event_stack_of(image)
+
+
+def rehearse_memory() -> None:
+    Past(stride=1).recall(rehearsal_stack(), 0)
 
 
 def rehearse_accumulator() -> None:

@@ -18,6 +18,7 @@ from rock_perception.nodes.warm_up import (
     DAVIS,
     rehearsal_stack,
     rehearse_accumulator,
+    rehearse_memory,
     rehearse_roof_map,
 )
 from rock_perception.pipeline import Pipeline
@@ -34,6 +35,7 @@ def compiled_after_the_rehearsal():
     rehearse_accumulator()
     pipeline.segmenter(rehearsal_stack())
     pipeline.matcher(rehearsal_stack(), rehearsal_stack(), DAVIS.fx, BASELINE_M)
+    rehearse_memory()
     rehearse_roof_map()
     rehearsed = compiled()
     assert (
