@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from rock_perception.config import FramesConfig
 from rock_perception.events.packet import SIDES
@@ -22,6 +21,7 @@ from rock_perception.recordings.message_types import (
 )
 from rock_perception.recordings.messages import camera_info_message, image_message, tf_message
 from rock_perception.simulation.world import PACKET_NS, START_NS, World
+from rock_perception.yaml_files import yaml_text
 
 CAMERA_INFO_NS = 40_000_000
 TRUE_DEPTH = '/truth/left/depth'  # NaN where the two cameras' views do not overlap
@@ -33,9 +33,7 @@ def write_recording(
 ) -> None:
     """Fill a folder with `bag`, `truth`, `rig.yaml` and `scenario.yaml`."""
     save_rig(world.rig, folder / 'rig.yaml')
-    (folder / 'scenario.yaml').write_text(
-        yaml.safe_dump(world.scenario.model_dump(), sort_keys=False)
-    )
+    (folder / 'scenario.yaml').write_text(yaml_text(world.scenario.model_dump()))
     with (
         BagWriter(folder / 'bag', compress=True) as bag,
         BagWriter(folder / 'truth', compress=True) as truth,
