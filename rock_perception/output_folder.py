@@ -1,6 +1,5 @@
 """A command's output folder: it appears whole or not at all, and replaces only our own results."""
 
-import errno
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -10,11 +9,10 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from rock_perception.errors import InputError
+from rock_perception.files import NO_ROOM
 
 MANIFEST = '.rock_perception.json'  # lists what we wrote, which is all that we may delete
 MANIFEST_VERSION = 1
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -34,7 +32,7 @@ def output_folder(
             check_replaceable(out, command, overwrite, inputs)  # it may have changed by now
             _put_in_place(new, out)
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno not in NO_ROOM:
             raise
         raise InputError(
             f'There is no room for {out} ({error.strerror}), so nothing was written. '

@@ -1,5 +1,6 @@
 """The rig file: every sensor's lens, and its pose on the rig. See docs/rig-file.md."""
 
+import os
 from math import atan2, hypot, pi
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rock_perception.config import FramesConfig, Section
 from rock_perception.errors import InputError
+from rock_perception.files import write_whole
 from rock_perception.geometry.calibration_files.documents import read_documents
 from rock_perception.geometry.calibration_files.formats import foreign_rig
 from rock_perception.geometry.calibration_files.pairs import AS_STATED, Corrections
@@ -135,17 +137,15 @@ def load_rig(path: Path, corrections: Corrections = AS_STATED) -> Rig:
 
 
 def save_rig(rig: Rig, path: Path) -> None:
-    """Write a new file that `load_rig` accepts, or raise an InputError and write nothing."""
+    """Write a new file that `load_rig` accepts, or raise an error and write nothing."""
     rig = rig.with_frames(FramesConfig())
     sensors = {name: _entry(name, sensor) for name, sensor in rig.sensors.items()}
     stated = {'version': VERSION, 'frame': rig.frame, 'sensors': sensors}
     content = checked(stated, _RigFile, f'Cannot save {path}')
     text = yaml_text(content.model_dump(mode='json', exclude_none=True), short_lists=True)
-    try:
-        with Path(path).open('x', encoding='utf-8') as file:
-            file.write(HEADER + text)
-    except OSError as error:
-        raise InputError(f'Cannot save {path}: {error.strerror}. Choose another path.') from error
+    if os.path.lexists(path):
+        raise InputError(f'Cannot save {path}: it exists. Choose another path.')
+    write_whole(Path(path), (HEADER + text).encode())
 
 
 def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> np.ndarray:
