@@ -38,3 +38,11 @@ def test_the_doctor_works_without_ros(tmp_path, monkeypatch):
     assert 'ERROR ROS: This Python cannot find rclpy' in result.output
     assert 'Did you mean max_range_m?' in result.output
     assert 'OK    stereo network' in result.output
+
+
+def test_the_doctor_tries_each_network(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, 'rclpy', None)
+    (tmp_path / 'c.yaml').write_text(f'segmentation: {{color_model: {tmp_path}/c.yaml}}')
+    result = CliRunner().invoke(app, ['doctor', '--config', str(tmp_path / 'c.yaml')])
+    assert f'ERROR color network: {tmp_path}/c.yaml is not a usable ONNX model' in result.output
+    assert 'OK    segmentation network' in result.output

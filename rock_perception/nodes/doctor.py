@@ -61,8 +61,8 @@ def _ros_status() -> Status:
         remedy = 'Install ROS 2, and source /opt/ros/*/setup.bash and your workspace in this shell.'
         return Status(Level.ERROR, f'This Python cannot find rclpy. {remedy}')
     if missing:
-        packages = ' '.join(f'ros-$ROS_DISTRO-{name.replace("_", "-")}' for name in missing)
-        return Status(Level.ERROR, f'Packages are missing. Run: sudo apt install {packages}')
+        remedy = 'In the workspace, run: rosdep install --from-paths src --ignore-src'
+        return Status(Level.ERROR, f'This Python cannot find {", ".join(missing)}. {remedy}')
     try:
         import rclpy.node  # noqa: F401
     except ImportError as error:
@@ -74,7 +74,7 @@ def _ros_status() -> Status:
 def _event_messages_status() -> Status:
     packages = [msgtype.partition('/')[0] for msgtype in EVENT_TYPES]
     if found := [package for package in packages if find_spec(package)]:
-        return Status(Level.OK, f'Found {" and ".join(found)}.')
+        return Status(Level.OK, f'Found {", ".join(found)}.')
     remedy = "Build the camera driver's messages in your workspace, and source it."
     return Status(Level.ERROR, f'Neither {" nor ".join(packages)} is installed. {remedy}')
 
@@ -112,9 +112,13 @@ def _files(visit: Visit) -> Findings:
             load_rig(visit.calibration)
     except InputError as error:
         yield 'rig file', Status(Level.ERROR, str(error))
-    for task in 'segmentation', 'stereo':
+    for task, chosen in {
+        'segmentation': config.segmentation.model,
+        'color': config.segmentation.color_model,
+        'stereo': config.stereo.model,
+    }.items():
         try:
-            open_model(task, getattr(config, task).model)
+            open_model(task, chosen)
             yield f'{task} network', Status(Level.OK, 'It loads.')
         except InputError as error:
             yield f'{task} network', Status(Level.ERROR, str(error))
