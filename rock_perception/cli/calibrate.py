@@ -2,12 +2,12 @@
 
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from rock_perception.cli.export import Serials
-from rock_perception.cli.options import OverwriteOption
+from rock_perception.cli.options import OverwriteOption, in_panel
 from rock_perception.cli.progress import progress_bar
 from rock_perception.cli.target import Corners, Pattern
 
@@ -17,10 +17,6 @@ Three = tuple[float, float, float] | None
 class Lens(str, Enum):
     RADIAL_TANGENTIAL = 'radial-tangential'
     EQUIDISTANT = 'equidistant'
-
-
-def _option(panel: str, text: str, **limits: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel=panel, **limits)
 
 
 _CAMERAS, _CODES, _CENTRE = 'Where names do not tell', "Another maker's ChArUco", "The rig's centre"
@@ -41,15 +37,15 @@ def calibrate(
     ] = None,
     serials: Serials = '',
     overwrite: OverwriteOption = False,
-    marker_xyz_m: Annotated[Three, _option(_CENTRE, "The marker's middle, in rig_link.")] = None,
-    marker_rpy_deg: Annotated[Three, _option(_CENTRE, 'Its roll, pitch and yaw there.')] = None,
-    marker_square_mm: Annotated[float | None, _option(_CENTRE, "Its squares' side.")] = None,
-    left: Annotated[str, _option(_CAMERAS, 'A topic, an aedat4 camera or a subfolder.')] = '',
-    right: Annotated[str, _option(_CAMERAS, 'The same, or none to leave it out.')] = '',
-    color: Annotated[str, _option(_CAMERAS, 'The same, or none to leave it out.')] = '',
-    dictionary: Annotated[str, _option(_CODES, "Its codes, by OpenCV's name.")] = '4X4_250',
+    marker_xyz_m: Annotated[Three, in_panel(_CENTRE, "The marker's middle, in rig_link.")] = None,
+    marker_rpy_deg: Annotated[Three, in_panel(_CENTRE, 'Its roll, pitch and yaw there.')] = None,
+    marker_square_mm: Annotated[float | None, in_panel(_CENTRE, "Its squares' side.")] = None,
+    left: Annotated[str, in_panel(_CAMERAS, 'A topic, an aedat4 camera or a subfolder.')] = '',
+    right: Annotated[str, in_panel(_CAMERAS, 'The same, or none to leave it out.')] = '',
+    color: Annotated[str, in_panel(_CAMERAS, 'The same, or none to leave it out.')] = '',
+    dictionary: Annotated[str, in_panel(_CODES, "Its codes, by OpenCV's name.")] = '4X4_250',
     code_share: Annotated[
-        float, _option(_CODES, "A code's side over a square's.", min=0.4, max=0.9)
+        float, in_panel(_CODES, "A code's side over a square's.", min=0.4, max=0.9)
     ] = 0.75,
 ) -> None:
     """Find the lenses and poses of the rig's cameras from pictures of a board."""

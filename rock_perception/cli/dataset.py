@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rock_perception.cli.options import RECORDING_HELP, ConfigOption, OverwriteOption
+from rock_perception.cli.options import RECORDING_HELP, ConfigOption, OverwriteOption, in_panel
 from rock_perception.cli.progress import progress_bar
 from rock_perception.errors import InputError
 
@@ -15,14 +15,8 @@ if TYPE_CHECKING:
 
 AREAS, MOMENTS = 'Areas and splits', 'Which moments are kept'
 
-
-def _option(text: str, panel: str) -> typer.models.OptionInfo:
-    return typer.Option(help=text, rich_help_panel=panel)
-
-
 Forced = Annotated[
-    list[str] | None,
-    typer.Option(metavar='AREA', help='Put this area in that split.', rich_help_panel=AREAS),
+    list[str] | None, in_panel(AREAS, 'Put this area in that split.', metavar='AREA')
 ]
 
 
@@ -34,27 +28,27 @@ def dataset(
     ] = None,
     config: ConfigOption = None,
     areas: Annotated[
-        Path | None, _option('A YAML file that groups recordings, or spans, into areas.', AREAS)
+        Path | None, in_panel(AREAS, 'A YAML file that groups recordings, or spans, into areas.')
     ] = None,
     train: Forced = None,
     validation: Forced = None,
     test: Forced = None,
     shares: Annotated[
-        tuple[float, float, float], _option('Of the areas: train, validation and test.', AREAS)
+        tuple[float, float, float], in_panel(AREAS, 'Of the areas: train, validation and test.')
     ] = (75, 15, 10),
-    seed: Annotated[int, _option('Decides which areas go where.', AREAS)] = 0,
-    interval: Annotated[float, _option('The least time between samples, in s.', MOMENTS)] = 0.2,
+    seed: Annotated[int, in_panel(AREAS, 'Decides which areas go where.')] = 0,
+    interval: Annotated[float, in_panel(MOMENTS, 'The least time between samples, in s.')] = 0.2,
     min_shift: Annotated[
-        float, _option('How far the view must have moved, as a share of its width.', MOMENTS)
+        float, in_panel(MOMENTS, 'How far the view must have moved, as a share of its width.')
     ] = 0.03,
     max_blur: Annotated[
-        float, _option('Of the colour picture, in pixels of the event camera.', MOMENTS)
+        float, in_panel(MOMENTS, 'Of the colour picture, in pixels of the event camera.')
     ] = 3.0,
     max_gap: Annotated[
-        float, _option('From an L515 frame to its tick where TF has no poses, in s.', MOMENTS)
+        float, in_panel(MOMENTS, 'From an L515 frame to its tick where TF has no poses, in s.')
     ] = 0.005,
     lidar_offset: Annotated[
-        float, _option("How far the L515's clock is ahead of the events', in s.", MOMENTS)
+        float, in_panel(MOMENTS, "How far the L515's clock is ahead of the events', in s.")
     ] = 0.0,
     overwrite: OverwriteOption = False,
 ) -> None:

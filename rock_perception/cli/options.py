@@ -1,7 +1,7 @@
-"""The arguments that the commands which read a recording share."""
+"""The arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,3 +17,8 @@ RightOption = Annotated[
 OverwriteOption = Annotated[
     bool, typer.Option('--overwrite', help='Replace earlier results in that folder.')
 ]
+
+
+def in_panel(panel: str, text: str, **settings: Any) -> Any:
+    """An option that `--help` shows under a heading."""
+    return typer.Option(help=text, rich_help_panel=panel, **settings)
