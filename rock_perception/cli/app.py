@@ -20,6 +20,7 @@ from rock_perception.cli.process import process
 from rock_perception.cli.simulate import simulate
 from rock_perception.cli.target import target
 from rock_perception.cli.train import train
+from rock_perception.collector import calm_collector
 from rock_perception.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -36,6 +37,7 @@ def rock_perception() -> None:
 
 
 def main() -> None:
+    calm_collector()
     # As an exception, a request to stop lets each command remove its unfinished output.
     for request in signal.SIGTERM, getattr(signal, 'SIGHUP', signal.SIGTERM):  # none on Windows
         if signal.getsignal(request) != signal.SIG_IGN:  # as it is under nohup

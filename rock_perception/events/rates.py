@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import cv2
 import numba
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from rock_perception.events.packet import EventPacket
 
@@ -69,7 +68,7 @@ def match_rates(left: RateLog, right: RateLog, offset_in_use_ns: int) -> RateMat
     coarse, overlap, steps = _correlations(lefts, rights)
     # Back to single bins: the steps would hit one of vibration's sharp peaks, and miss the next.
     lags = np.arange(STEP_BINS * steps[0], STEP_BINS * steps[-1] + 1)
-    correlation = CubicSpline(STEP_BINS * steps, coarse)(lags)
+    correlation = _resampled(coarse, np.arange(len(lags)) / STEP_BINS)
     misfit, overlap = np.maximum(1 - correlation, 0) + LEAST_MISFIT, overlap.repeat(STEP_BINS)
     # A short stretch of a smooth curve fits almost anywhere, so a long one counts for more.
     best = int((-np.log(misfit) * overlap[: len(lags)]).argmax())
@@ -90,6 +89,11 @@ def match_rates(left: RateLog, right: RateLog, offset_in_use_ns: int) -> RateMat
         bool(clear and rivals.min(initial=1) > CLEAR_MARGIN * misfit[best]),
         float(in_use / misfit[best]),
     )
+
+
+def _resampled(series: np.ndarray, places: np.ndarray) -> np.ndarray:
+    row, across = (np.array([each], np.float32) for each in (series, places))
+    return cv2.remap(row, across, 0 * across, cv2.INTER_LANCZOS4, None, cv2.BORDER_REPLICATE)[0]
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:

@@ -22,17 +22,15 @@ def cv_bridge_status() -> Status:
     trial = subprocess.run([sys.executable, '-c', _TRIAL], capture_output=True, check=False)
     if trial.returncode == 0:
         return Status(Level.OK, f'It works with NumPy {np.__version__}.')
-    remedy = (
-        'Install ros-$ROS_DISTRO-cv-bridge.'
-        if b"No module named 'cv_bridge'" in trial.stderr
-        else 'Before Lyrical it needs NumPy 1 and OpenCV 4: '
-        'pip install "numpy<2" "opencv-python-headless<4.12".'
-    )
-    return Status(
-        Level.WARN,
-        f'cv_bridge does not work with NumPy {np.__version__} here, so only RGB, BGR and grey '
-        f'colour images can be read. {remedy}',
-    )
+    cause, remedy = 'is not installed', 'Install ros-$ROS_DISTRO-cv-bridge.'
+    if b"No module named 'cv_bridge'" not in trial.stderr:
+        cause = f'does not work with NumPy {np.__version__} here'
+        remedy = (
+            'Before Lyrical it needs NumPy 1 and OpenCV 4: '
+            'pip install "numpy<2" "opencv-python-headless<4.12".'
+        )
+    message = f'cv_bridge {cause}, so only RGB, BGR and grey colour images can be read. {remedy}'
+    return Status(Level.WARN, message)
 
 
 class ColorReader:

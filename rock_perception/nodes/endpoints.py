@@ -8,13 +8,15 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
+from rock_perception.nodes.inbox import InboxGroup
+
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 # rclpy's own callbacks only warn of mismatches that an Input mends, and the executor goes through
-# every one of them for every message.
+# every one of them every time.
 
 
 @cache
@@ -37,5 +39,6 @@ def subscription(
 ) -> Any:
     quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
     return node.create_subscription(
-        message_class(msgtype), topic, take, qos, raw=True, event_callbacks=quiet
-    )
+        message_class(msgtype), topic, take, qos,
+        raw=True, event_callbacks=quiet, callback_group=InboxGroup(),
+    )  # fmt: skip

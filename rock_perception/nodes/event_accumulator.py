@@ -36,6 +36,7 @@ class EventAccumulatorNode(PerceptionNode):
         self._monitor = RigMonitor(nearest_m=self.config.stereo.min_range_m)
         self._left_is_sending = False
         self._frames, self._latest = Rate(), dict[str, object]()
+        self._used = {f'{side}_events': 0 for side in SIDES}  # in all frames so far
         self._worker = Worker(lambda: self.config.live.max_event_lag_s, self.faults, self._forget)
         self._cameras = EventCameras(self, self._receive)
         RigChecks(self, self._calibration.known, self._monitor, self._worker.submit)
@@ -94,13 +95,14 @@ class EventAccumulatorNode(PerceptionNode):
             self._frames.total += 1
             for side in SIDES:
                 if view := getattr(frame, side):
+                    self._used[f'{side}_events'] += view.health.events
                     self._latest[f'{side}_hot_pixels'] = view.health.hot_pixels
                     self._latest[f'{side}_flicker'] = round(view.health.flicker, 2)
                     self._latest[f'{side}_burst'] = view.health.burst
 
     def _frames_status(self) -> Status:
         rate_hz = self._frames.per_second()
-        values = {'rate_hz': rate_hz, 'frames': self._frames.total, **self._latest}
+        values = {'rate_hz': rate_hz, 'frames': self._frames.total, **self._used, **self._latest}
         if rate_hz:
             return Status(Level.OK, 'Making frames.', values)
         return Status(Level.WARN, "No frames, since the left camera's time stands still.", values)

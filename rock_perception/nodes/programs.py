@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
+from rock_perception.collector import calm_collector
 from rock_perception.errors import InputError
 
 NODES = (
@@ -16,6 +17,9 @@ NODES = (
 
 # The nodes already run side by side. A pool of threads in each would only spin and fight.
 _POOLS = ('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'NUMBA_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
+# Masks and depth are wanted at once. These nodes give way to them, and read in batches.
+_UNHURRIED = 'l515_bridge', 'reprojection', 'roof_map'
+_NICENESS, _NAP_S = 5, 0.05
 
 
 def _on_stop(handler: Callable[..., object]) -> None:
@@ -26,6 +30,8 @@ def _on_stop(handler: Callable[..., object]) -> None:
 def _run(name: str) -> None:
     # While it starts there is nothing to tidy, and an exception could be lost inside a compiler.
     _on_stop(lambda *_: os._exit(0))
+    calm_collector()
+    os.nice(_NICENESS if name in _UNHURRIED else 0)
     for pool in _POOLS:
         os.environ.setdefault(pool, '1')
     from rock_perception.nodes.session import ros_session
@@ -35,7 +41,7 @@ def _run(name: str) -> None:
             node = import_module(f'rock_perception.nodes.{name}').NODE(name)
             stops: list[int] = []
             _on_stop(lambda number, _: stops.append(number))
-            node.spin_until(lambda: bool(stops))
+            node.spin_until(lambda: bool(stops), nap_s=_NAP_S if name in _UNHURRIED else 0)
     except InputError as error:
         sys.exit(f'{name}: {error}')
     _on_stop(signal.SIG_IGN)  # type: ignore[arg-type]  # launch repeats the terminal's Ctrl-C

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from rock_perception.errors import InputError
-from rock_perception.events.stack import CHANNELS
+from rock_perception.events.packet import Side
 from rock_perception.geometry.camera import Camera
 from rock_perception.recordings.conversions import camera_of, event_stack_of
+from rock_perception.recordings.outputs import SENT_CHANNELS
 
 NO_STACKS = "See the event_accumulator's diagnostics."
 
 
-def stack_of(image: Any) -> np.ndarray:
+def stack_of(image: Any, side: Side = 'left') -> np.ndarray:
     stack = event_stack_of(image)
-    if len(stack) != CHANNELS:
+    if len(stack) != SENT_CHANNELS[side]:
         raise InputError(
-            f'An event stack has {len(stack)} channels, not {CHANNELS}. '
+            f'An event stack has {len(stack)} channels, not {SENT_CHANNELS[side]}. '
             'Run every node from one release.'
         )
     return stack

@@ -55,7 +55,7 @@ class StereoDisparityNode(PerceptionNode):
             raise InputError('The event stacks are not of the size that their CameraInfo gives.')
         self._matcher.config = self.config.stereo
         left_stack, stamp_ns = stack_of(left), stamp_ns_of(left)
-        depth = self._matcher(left_stack, stack_of(right), camera.fx, baseline_m)
+        depth = self._matcher(left_stack, stack_of(right, 'right'), camera.fx, baseline_m)
         depth = self._memory.add(depth, left_stack, stamp_ns)
         self._outputs.publish(depth_builders(depth, camera, stamp_ns, frame_of(left)))
 

@@ -63,15 +63,14 @@ def rehearse_roof_map() -> None:
     camera = replace(DAVIS, width=stack.shape[2])
     for tick in range(3):
         pose = rigid_motion(np.eye(3), np.array([0.02 * tick, 0, 0]))
-        pictures = flat, 0.01 * flat, flat, rock, stack
+        pictures = flat, 0.01 * flat, flat, rock, stack, stack, BASELINE_M
         mapper.add(View(tick * SECOND_NS // 10, True, camera, None, pose, *pictures))
     for build in roof_builders(mapper).values():
         build()
 
 
 def _rehearsed_calibration() -> Rectification:
-    left_from_right = np.eye(4)
-    left_from_right[0, 3] = BASELINE_M
+    left_from_right = rigid_motion(np.eye(3), np.array([BASELINE_M, 0, 0]))
     tf = deserialize(messages.tf_message([Link('left', 'right', left_from_right)], 0), TF_MESSAGE)
     info = deserialize(messages.camera_info_message(DAVIS, 0, ''), CAMERA_INFO)
     camera, link = conversions.camera_of(info), conversions.link_of(tf.transforms[0])

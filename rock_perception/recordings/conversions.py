@@ -6,6 +6,7 @@ Only plain attributes are read, so the messages may be rosbags' or rclpy's.
 import re
 from typing import Any
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -14,7 +15,7 @@ from rock_perception.events.windows import SECOND_NS
 from rock_perception.geometry.camera import COEFFICIENTS, Camera
 from rock_perception.geometry.known_calibration import KnownCalibration
 from rock_perception.geometry.rig import SensorName
-from rock_perception.geometry.transforms import Link
+from rock_perception.geometry.transforms import Link, rigid_motion
 
 MAX_IMAGE_SIDE_PX = 4096
 
@@ -86,9 +87,8 @@ def link_of(stamped: Any) -> Link:
     parent, child = frame_of(stamped), stamped.child_frame_id.lstrip('/')
     if not (np.isfinite(shift_m).all() and 0.99 < np.hypot.reduce(quaternion) < 1.01):
         raise InputError(f'The transform from {parent} to {child} is not a rigid motion.')
-    parent_from_child = np.eye(4)
-    parent_from_child[:3] = np.column_stack([Rotation.from_quat(quaternion).as_matrix(), shift_m])
-    return Link(parent, child, parent_from_child)
+    turned = Rotation.from_quat(quaternion).as_matrix()
+    return Link(parent, child, rigid_motion(turned, np.array(shift_m)))
 
 
 def pixels_of(image: Any) -> np.ndarray:
@@ -111,7 +111,8 @@ def event_stack_of(image: Any) -> np.ndarray:
     """As (channels, height, width) int8."""
     if not image.encoding.startswith('8SC'):
         raise InputError(f'An image in the encoding {image.encoding!r} is not an event stack.')
-    return np.ascontiguousarray(np.atleast_3d(pixels_of(image)).transpose(2, 0, 1))
+    planes = cv2.transpose(pixels_of(image).reshape(image.height * image.width, -1))
+    return planes.reshape(-1, image.height, image.width)
 
 
 def rgb_of(image: Any) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 from rock_perception.errors import InputError
 from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.packet import SIDES, Side
+from rock_perception.events.stack import CHANNELS, FADING_CHANNELS
 from rock_perception.geometry.camera import Camera
 from rock_perception.geometry.known_calibration import KnownCalibration
 from rock_perception.inference.color import ColorSegmenter
@@ -30,6 +31,7 @@ from rock_perception.recordings.message_types import (
 )
 
 NAMESPACE = '/rock_perception/'
+SENT_CHANNELS = {'left': CHANNELS, 'right': FADING_CHANNELS}  # the right's others are empty
 COLOR_MASK = 'l515/color/rock_mask'
 ROOF_TYPES = {
     'surface': MARKER,
@@ -111,10 +113,9 @@ def frame_builders(frame: EventFrame, ids: dict[Side, str]) -> Builders:
     for side in SIDES:
         if view := getattr(frame, side):
             header = frame.stamp_ns, ids[side]
-            stack: Any = view.stack if side == 'left' else frame.trusted_right_stack
             builders |= {
                 f'{side}/camera_info': partial(view_info_message, frame, side, ids[side]),
-                f'{side}/event_stack': partial(messages.event_stack_message, stack, *header),
+                f'{side}/event_stack': partial(_stack, frame, side, *header),
                 f'{side}/event_image': partial(_image, view, 'image', *header),
             }
     return builders
@@ -152,6 +153,11 @@ def tick_outputs(result: Result, ids: dict[Side, str], topics: Collection[str]) 
     return [
         Output(name, frame.stamp_ns, build()) for name, build in builders.items() if name in topics
     ]
+
+
+def _stack(frame: EventFrame, side: Side, stamp_ns: int, frame_id: str) -> bytes:
+    stack: Any = frame.left.stack if side == 'left' else frame.trusted_right_stack
+    return messages.event_stack_message(stack[: SENT_CHANNELS[side]], stamp_ns, frame_id)
 
 
 def _image(owner: object, attribute: str, stamp_ns: int, frame_id: str) -> bytes:

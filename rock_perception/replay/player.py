@@ -1,6 +1,5 @@
 """From a recording's messages to the work that each one calls for."""
 
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from rock_perception.events.accumulator import EventFrame
 from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import Side
 from rock_perception.events.windows import RATE_HZ
+from rock_perception.files import as_text
 from rock_perception.geometry.rig import Rig, SensorName
 from rock_perception.inference.color import ColorSegmenter
 from rock_perception.pipeline import Perceiver, Result
@@ -104,7 +104,7 @@ class Player:
         log.rig.clocks = self._monitor.conclude().clocks
         why_no_depth = '' if log.depth_ticks else self._why_no_depth()
         return Summary(
-            recording=os.fsencode(recording).decode(errors='replace'),
+            recording=as_text(recording),
             ticks=log.ticks,
             depth_ticks=log.depth_ticks,
             duration_s=log.duration_s,

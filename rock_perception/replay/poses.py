@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rock_perception.errors import InputError
 from rock_perception.events.windows import SECOND_NS
@@ -100,5 +100,5 @@ def _pose_at(history: _History, stamp_ns: int) -> np.ndarray | None:
     if not 0 < after_ns - before_ns <= LONGEST_GAP_NS:
         return None
     share, step = (stamp_ns - before_ns) / (after_ns - before_ns), np.linalg.inv(start) @ end
-    turn = share * Rotation.from_matrix(step[:3, :3]).as_rotvec()
-    return start @ rigid_motion(Rotation.from_rotvec(turn).as_matrix(), share * step[:3, 3])
+    turn, _ = cv2.Rodrigues(share * cv2.Rodrigues(step[:3, :3])[0])
+    return start @ rigid_motion(turn, share * step[:3, 3])

@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import jinja2
 import numpy as np
-import yaml
 
 from rock_perception.classes import Surface
 from rock_perception.events.advice import alignment_text, clock_text, lead_text, lidar_text
@@ -16,8 +15,8 @@ from rock_perception.report.plan import Plan
 from rock_perception.report.rig_log import RigLog
 from rock_perception.report.run_log import Moment, RunLog
 from rock_perception.report.summary import Summary
+from rock_perception.yaml_files import yaml_text
 
-LEAST_DEPTH_SPAN_M = 0.1
 _AXIS_STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 10])
 
 
@@ -45,7 +44,7 @@ def write_report(path: Path, summary: Summary, log: RunLog, plan: Plan | None) -
         charts=_charts(log),
         pictures=pictures,
         rig_rows=_rig_rows(log.rig) if 'right' in summary.cameras else {},
-        config=yaml.safe_dump(summary.config.model_dump(), sort_keys=False, allow_unicode=True),
+        config=yaml_text(summary.config.model_dump()),
     )
     path.write_text(page, 'utf-8')
 
@@ -71,12 +70,11 @@ def _png_address(picture: np.ndarray) -> str:
 
 
 def _depth_span_m(moments: list[Moment]) -> tuple[float, float] | None:
-    """One scale for all the pictures, which a few wrong pixels cannot stretch."""
+    """One scale for all the pictures."""
     depths_m = [m.depth_m[np.isfinite(m.depth_m)] for m in moments if m.depth_m is not None]
     if not any(map(len, depths_m)):
         return None
-    near_m, far_m = np.percentile(np.concatenate(depths_m), (2, 98)).tolist()
-    return near_m, max(far_m, near_m + LEAST_DEPTH_SPAN_M)
+    return pictures.depth_span_m(np.concatenate(depths_m))
 
 
 def _charts(log: RunLog) -> list[Chart]:

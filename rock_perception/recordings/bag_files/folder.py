@@ -3,7 +3,7 @@
 import re
 from pathlib import Path, PureWindowsPath
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
 from rock_perception.errors import InputError
 
@@ -29,10 +29,10 @@ def bag_files(folder: Path) -> list[Path]:
 def listed_files(folder: Path) -> list[str]:
     """The names in metadata.yaml; none where that is missing or damaged."""
     try:
-        metadata = yaml.safe_load((folder / 'metadata.yaml').read_bytes())
+        metadata = YAML(typ='safe', pure=True).load((folder / 'metadata.yaml').read_bytes())
         listed = metadata['rosbag2_bagfile_information']['relative_file_paths']
         return [plain_name(PureWindowsPath(name).name) for name in listed]
-    except (OSError, yaml.YAMLError, ValueError, LookupError, TypeError):
+    except (OSError, YAMLError, ValueError, LookupError, TypeError):
         return []
 
 
