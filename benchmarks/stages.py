@@ -4,21 +4,29 @@ import time
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from itertools import count
 
 import cv2
 import dv_processing as dv
 import numpy as np
 from peers import classic_unet, sgbm_disparity, sgbm_image
+from swaying import Swaying
 
 from rock_perception.config import Config
 from rock_perception.events.accumulator import EventAccumulator
-from rock_perception.events.packet import SIDES, EventPacket
-from rock_perception.events.wire import decode_events, encode_events
+from rock_perception.events.packet import SIDES
+from rock_perception.events.windows import tick_stamp_ns
+from rock_perception.events.wire import decode_events
 from rock_perception.geometry.reprojection import Reprojector
+from rock_perception.inference.depth_memory import DepthMemory
+from rock_perception.inference.mask_memory import MaskMemory
 from rock_perception.inference.model import padded
+from rock_perception.nodes.warm_up import rehearse_accumulator
 from rock_perception.pipeline import Pipeline
 from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario
 from rock_perception.simulation.world import START_NS, World
+
+PEER_S = 0.3  # its input can be filled only one event at a time
 
 
 def median_ms(work, repeats=30):
@@ -34,24 +42,19 @@ def show(stage, ours_ms, peer, peer_ms):
     print(f'| {stage} | {ours_ms:.1f} ms | {peer} | {peer_ms:.1f} ms | {peer_ms / ours_ms:.2f} |')
 
 
-def time_events(world, packets, per_second):
-    """Wire bytes to both cameras' stacks, with each event repeated to reach the rate."""
-    duration_s = world.scenario.duration_s
-    times = max(1, round(2 * per_second * duration_s / sum(len(p.events) for _, p in packets)))
-    packets = [
-        (side, EventPacket(p.events.repeat(times), p.width, p.height)) for side, p in packets
-    ]
-    wire = [(side, encode_events(packet)) for side, packet in packets]
+def time_events(recording, seconds):
+    """Wire bytes to both cameras' stacks. Twenty seconds hold one survey of the clocks."""
+    accumulator = EventAccumulator(Config().events, recording.world.rectification)
+    ours_s = ticks = 0
+    for side, data in recording.packets(seconds):
+        started = time.process_time()
+        ticks += len(list(accumulator.add(side, decode_events(data))))
+        ours_s += time.process_time() - started
 
-    def ours():
-        accumulator = EventAccumulator(Config().events, world.rectification)
-        for side, data in wire:
-            list(accumulator.add(side, decode_events(data)))
-
-    size, stores = world.rig.sensors['left'].camera.size, {side: [] for side in SIDES}
-    for side, packet in packets:
+    size, stores = recording.world.rig.sensors['left'].camera.size, {side: [] for side in SIDES}
+    for side, data in recording.packets(PEER_S):
         stores[side].append(dv.EventStore())
-        for stamp_ns, x, y, on in packet.events.tolist():
+        for stamp_ns, x, y, on in decode_events(data).events.tolist():
             stores[side][-1].push_back(stamp_ns // 1000, x, y, bool(on))
 
     def peer():
@@ -64,22 +67,36 @@ def time_events(world, packets, per_second):
                 if index % 10 in (2, 5, 9):  # 30 images from 100 packets
                     edges.generateFrame()
 
-    ticks, rate = 30 * duration_s, sum(len(p.events) for _, p in packets) / 2e6 / duration_s
+    # The rate varies a little, so the peer's time is scaled to the mean.
+    peer_events = sum(store.size() for side in SIDES for store in stores[side])
+    tick_events = sum(counts['events'] for counts in accumulator.windows.counts.values()) / ticks
     show(
-        f'Events to stacks, 2 x {rate:.1f} million/s', median_ms(ours, 5) / ticks,
-        'dv-processing: noise filter and edge map', median_ms(peer, 3) / ticks,
+        f'Wire bytes to stacks, 2 x {recording.events_per_s / 1e6:.1f} million events/s',
+        1000 * ours_s / ticks,
+        "dv-processing's noise filter and edge map", median_ms(peer, 3) * tick_events / peer_events,
     )  # fmt: skip
 
 
 def time_networks(world, packets):
+    """Each with its memory of the ticks before."""
     pipeline, pair = Pipeline(Config(), world.rectification), world.rectification
     frames = [frame for side, p in packets for frame in pipeline.accumulator.add(side, p)]
     left, right = frames[-1].left.stack, frames[-1].right.stack
-    ours, peer = partial(pipeline.segmenter, left), partial(classic_unet(), *padded(left).shape[1:])
-    show('Segmentation', median_ms(ours), 'The classic U-Net in torch', median_ms(peer, 3))
+    masks, depths, stamps_ns = MaskMemory(), DepthMemory(), map(tick_stamp_ns, count())
+
+    def segment():
+        stamp_ns = next(stamps_ns)
+        chances = masks.add(pipeline.segmenter.chances(left, stamp_ns), left, stamp_ns)
+        chances.decided(pipeline.segmenter.config.rock_threshold)
+
+    def match():
+        depth = pipeline.matcher(left, right, pair.left.camera.fx, pair.baseline_m)
+        depths.add(depth, left, next(stamps_ns))
+
+    peer = partial(classic_unet(), *padded(left).shape[1:])
+    show('Segmentation', median_ms(segment), 'The classic U-Net in torch', median_ms(peer, 3))
     images = [sgbm_image([getattr(frame, side).change for frame in frames]) for side in SIDES]
-    ours = partial(pipeline.matcher, left, right, pair.left.camera.fx, pair.baseline_m)
-    show('Stereo', median_ms(ours), 'OpenCV SGBM', median_ms(partial(sgbm_disparity, *images)))
+    show('Stereo', median_ms(match), "OpenCV's SGBM", median_ms(partial(sgbm_disparity, *images)))
 
 
 def time_reprojection(world, width, height):
@@ -109,8 +126,9 @@ if __name__ == '__main__':
     world = World(Scenario(seed=FIRST_UNSEEN_SEED + 2, range_m=1.8, mesh=True, duration_s=0.5))
     packets = [(side, packet) for _, side, packet in world.packets()]
     print('| Stage, for one tick | Ours | Peer | Its time | Times as fast |\n|---|---|---|---|---|')
-    for per_second in (1e6, 12e6):
-        time_events(world, packets, per_second)
+    rehearse_accumulator()
+    for per_second in None, 12e6:
+        time_events(Swaying(per_second), seconds=20)
     time_networks(world, packets)
     for size in ((640, 480), (1024, 768)):
         time_reprojection(world, *size)
