@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import struct
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,6 +32,7 @@ from small_recordings import (
 )
 
 from rock_perception.errors import InputError
+from rock_perception.events.wire import decode_events, encode_events
 from rock_perception.recordings.recording import Cut, Damage, Events
 from rock_perception.recordings.selection import Selection
 from rock_perception.replay import process_recording
@@ -206,3 +208,17 @@ def test_any_damage_is_reported_and_never_a_crash(name, tmp_path):
         except InputError:
             outcomes.add(InputError)
     assert outcomes & {Damage, Cut, InputError} and Events in outcomes
+
+
+@pytest.mark.parametrize('name', ['no_chunks.mcap', 'one_chunk.bag'])
+def test_a_message_that_is_too_large_is_skipped_and_the_rest_is_read(name, tmp_path, monkeypatch):
+    monkeypatch.setattr('rock_perception.recordings.bag_files.streams.MAX_MESSAGE_BYTES', 70_000)
+    topic, msgtype, at_ns, data = next(row for row in ROWS[9:] if 'left/events' in row[0])
+    packet = decode_events(data)
+    large = encode_events(replace(packet, events=packet.events[:1].repeat(6000)))
+    path = WRITERS[name](tmp_path / name, in_order([*ROWS, (topic, msgtype, at_ns, large)]))
+    if name.endswith('.bag'):  # only one without its index is scanned
+        path.write_bytes(path.read_bytes()[:-10])
+    _, items = read(path)
+    assert events_of(items) == expected_events()
+    assert [item.source for item in items if isinstance(item, Damage)] == [topic]

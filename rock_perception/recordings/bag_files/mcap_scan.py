@@ -28,7 +28,7 @@ def scan_mcap(path: Path) -> Iterator[Row]:
                 channels[number] = Channel(topic, msgtypes.get(schema, ''), encoding)
             elif kind == _MESSAGE:
                 number, logged_ns = record.unpack('<H4xq8x')
-                yield channels[number], logged_ns, record.take(record.left)
+                yield channels[number], logged_ns, record.message()
             elif kind == _DATA_END:
                 return
     raise EOFError

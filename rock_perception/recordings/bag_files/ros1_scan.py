@@ -28,7 +28,7 @@ def scan_ros1(path: Path) -> Iterator[Row]:
                 channels[header[b'conn']] = Channel(header[b'topic'].decode(), msgtype, 'ros1')
             elif header[b'op'] == _MESSAGE:
                 sec, nanosec = struct.unpack('<II', header[b'time'])
-                yield channels[header[b'conn']], sec * SECOND_NS + nanosec, record.take(record.left)
+                yield channels[header[b'conn']], sec * SECOND_NS + nanosec, record.message()
     raise EOFError  # a bag that was finished has an index, and is never scanned
 
 

@@ -52,6 +52,13 @@ class Stream(io.RawIOBase):
         """Bytes that have their number before them."""
         return self.take(*self.unpack('<I'))
 
+    def message(self) -> bytes:
+        """The rest. A message that is too large comes as no bytes, and so is skipped."""
+        if self.left <= MAX_MESSAGE_BYTES:
+            return self.take(self.left)
+        self.skip_rest()
+        return b''
+
     def skip_rest(self) -> None:
         while self.left:
             self.take(min(self.left, _BLOCK_BYTES))
