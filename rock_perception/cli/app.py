@@ -20,8 +20,9 @@ from rock_perception.cli.process import process
 from rock_perception.cli.simulate import simulate
 from rock_perception.cli.target import target
 from rock_perception.cli.train import train
-from rock_perception.collector import calm_collector
 from rock_perception.errors import InputError
+from rock_perception.files import explained
+from rock_perception.tuning import calm_collector
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -44,7 +45,9 @@ def main() -> None:
             signal.signal(request, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name='rock-perception')
-    except (InputError, OSError) as error:
+    except InputError as error:
         sys.exit(f'Error: {error}')
+    except OSError as error:
+        sys.exit(f'Error: {explained(error)}')
     except MemoryError:
         sys.exit('Error: There is not enough memory. Close other programs, or use smaller input.')

@@ -15,6 +15,8 @@ from rock_perception.cli.options import (
 )
 from rock_perception.cli.progress import progress_bar
 from rock_perception.errors import InputError
+from rock_perception.files import explained
+from rock_perception.tuning import forgo_thread_pools
 
 _SUFFIXES = ('.active', '.zstd', '.mcap', '.db3', '.bag', '.aedat4')  # from the end of a name
 
@@ -41,6 +43,7 @@ def process(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Turn a recording into rock masks, roof depth, drill sites and a report."""
+    forgo_thread_pools()
     from rock_perception.config import load_config
     from rock_perception.geometry.rig_file import load_rig
     from rock_perception.recordings.selection import Selection
@@ -70,7 +73,8 @@ def _process_each(recordings: list[Path], out: Path, options: dict[str, Any]) ->
         try:
             _process_one(recording, out / name, options)
         except (InputError, OSError) as error:
-            typer.echo(f'Error: {error}', err=True)
+            cause = explained(error) if isinstance(error, OSError) else error
+            typer.echo(f'Error: {cause}', err=True)
             failed.append(name)
     if failed:
         raise InputError(

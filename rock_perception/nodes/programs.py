@@ -7,16 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
-from rock_perception.collector import calm_collector
 from rock_perception.errors import InputError
+from rock_perception.tuning import calm_collector, forgo_thread_pools
 
 NODES = (
     'event_accumulator', 'l515_bridge', 'reprojection', 'roof_map', 'segmentation',
     'stereo_disparity',
 )  # fmt: skip
 
-# The nodes already run side by side. A pool of threads in each would only spin and fight.
-_POOLS = ('OMP_NUM_THREADS', 'OPENBLAS_NUM_THREADS', 'NUMBA_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
 # Masks and depth are wanted at once. These nodes give way to them, and read in batches.
 _UNHURRIED = 'l515_bridge', 'reprojection', 'roof_map'
 _NICENESS, _NAP_S = 5, 0.05
@@ -32,8 +30,7 @@ def _run(name: str) -> None:
     _on_stop(lambda *_: os._exit(0))
     calm_collector()
     os.nice(_NICENESS if name in _UNHURRIED else 0)
-    for pool in _POOLS:
-        os.environ.setdefault(pool, '1')
+    forgo_thread_pools()
     from rock_perception.nodes.session import ros_session
 
     try:
