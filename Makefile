@@ -40,7 +40,9 @@ lint: .venv/has-train .venv/has-lint
 
 # Speed takes minutes. Every other figure takes about three hours in all.
 bench: .venv/has-train .venv-ros/has-messages
-	for name in stages replay live_graph; do $(ROS_PYTHON) benchmarks/$$name.py || exit; done
+	for name in stages replay live_graph accumulator_node commands; do \
+		$(ROS_PYTHON) benchmarks/$$name.py || exit; \
+	done
 
 soak: .venv-ros/has-messages
 	$(ROS_PYTHON) benchmarks/soak.py

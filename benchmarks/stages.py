@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from itertools import count
+from unittest.mock import patch
 
 import cv2
 import dv_processing as dv
@@ -14,7 +15,9 @@ from swaying import Swaying
 
 from rock_perception.config import Config
 from rock_perception.events.accumulator import EventAccumulator
+from rock_perception.events.monitor import RigMonitor
 from rock_perception.events.packet import SIDES
+from rock_perception.events.steady import SteadyPicture
 from rock_perception.events.windows import tick_stamp_ns
 from rock_perception.events.wire import decode_events
 from rock_perception.geometry.reprojection import Reprojector
@@ -27,6 +30,20 @@ from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario
 from rock_perception.simulation.world import START_NS, World
 
 PEER_S = 0.3  # its input can be filled only one event at a time
+
+
+class Stopwatch:
+    def __init__(self):
+        self.ms = 0.0
+
+    def timing(self, work):
+        def timed(*arguments):
+            started = time.process_time()
+            result = work(*arguments)
+            self.ms += 1000 * (time.process_time() - started)
+            return result
+
+        return timed
 
 
 def median_ms(work, repeats=30):
@@ -45,11 +62,14 @@ def show(stage, ours_ms, peer, peer_ms):
 def time_events(recording, seconds):
     """Wire bytes to both cameras' stacks. Twenty seconds hold one survey of the clocks."""
     accumulator = EventAccumulator(Config().events, recording.world.rectification)
-    ours_s = ticks = 0
-    for side, data in recording.packets(seconds):
-        started = time.process_time()
-        ticks += len(list(accumulator.add(side, decode_events(data))))
-        ours_s += time.process_time() - started
+    ours, extras, ticks = Stopwatch(), Stopwatch(), 0
+    add = ours.timing(lambda side, data: list(accumulator.add(side, decode_events(data))))
+    with (
+        patch.object(SteadyPicture, 'add', extras.timing(SteadyPicture.add)),
+        patch.object(RigMonitor, 'tick', extras.timing(RigMonitor.tick)),
+    ):
+        for packet in recording.packets(seconds):
+            ticks += len(add(*packet))
 
     size, stores = recording.world.rig.sensors['left'].camera.size, {side: [] for side in SIDES}
     for side, data in recording.packets(PEER_S):
@@ -70,11 +90,11 @@ def time_events(recording, seconds):
     # The rate varies a little, so the peer's time is scaled to the mean.
     peer_events = sum(store.size() for side in SIDES for store in stores[side])
     tick_events = sum(counts['events'] for counts in accumulator.windows.counts.values()) / ticks
-    show(
-        f'Wire bytes to stacks, 2 x {recording.events_per_s / 1e6:.1f} million events/s',
-        1000 * ours_s / ticks,
-        "dv-processing's noise filter and edge map", median_ms(peer, 3) * tick_events / peer_events,
-    )  # fmt: skip
+    peer_ms = median_ms(peer, 3) * tick_events / peer_events
+    stage = f'Wire bytes to stacks, 2 x {recording.events_per_s / 1e6:.1f} million events/s'
+    show(stage, ours.ms / ticks, "dv-processing's noise filter and edge map", peer_ms)
+    part = 'Of that, all but following the motion and checking the rig'
+    show(part, (ours.ms - extras.ms) / ticks, 'The same', peer_ms)
 
 
 def time_networks(world, packets):

@@ -119,10 +119,12 @@ def write_mcap_zstd(path, rows):
     return path
 
 
-def write_aedat4(path, cameras=('DAVIS_9', 'DAVIS_1'), compression='LZ4', sent=None):
+def write_aedat4(
+    path, cameras=('DAVIS_9', 'DAVIS_1'), compression='LZ4', sent=None, size=LENS.size
+):
     """`sent` has each camera's packets."""
     kind = getattr(dv.CompressionType, compression)
-    configs = [dv.io.MonoCameraWriter.EventOnlyConfig(name, LENS.size, kind) for name in cameras]
+    configs = [dv.io.MonoCameraWriter.EventOnlyConfig(name, size, kind) for name in cameras]
     if len(cameras) == 2:
         pair = dv.io.StereoCameraWriter(str(path), *configs)
         writers = pair.left, pair.right
