@@ -21,7 +21,7 @@ from flatbuffers.number_types import Int16Flags, Int32Flags, Int64Flags
 from flatbuffers.table import Table
 
 from rock_perception.errors import InputError
-from rock_perception.events.packet import EVENT, LAST_STAMP_NS, check_sensor_size
+from rock_perception.events.packet import EVENT, LAST_STAMP_NS, check_sensor_size, joined
 
 Content = TypeVar('Content')
 
@@ -104,7 +104,7 @@ def events_in(data: bytes) -> np.ndarray:
     field = table.Offset(_FIRST_FIELD)
     if not field:
         return np.empty(0, EVENT)
-    events = np.frombuffer(data, EVENT, table.VectorLen(field), table.Vector(field)).copy()
+    events = joined([np.frombuffer(data, EVENT, table.VectorLen(field), table.Vector(field))])
     stamps = events['stamp_ns']
     if len(events) and not 0 <= stamps.min() <= stamps.max() < LAST_STAMP_NS // 1000:
         raise ValueError
