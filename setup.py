@@ -50,7 +50,6 @@ setup(
         'pillow>=9.1',
         'pydantic>=2.5',
         'pymatting>=1.1.16,<1.2',
-        'pyyaml>=5.4',
         'rich>=13',
         'rosbags>=0.11',
         'ruamel.yaml>=0.19',
@@ -69,7 +68,7 @@ setup(
             'pyyaml',
             'setuptools>=70.1',
         ],
-        'lint': ['import-linter', 'mypy', 'ruff', 'types-pyyaml'],
+        'lint': ['import-linter', 'mypy', 'ruff'],
     },
     entry_points={
         'console_scripts': [

@@ -20,12 +20,7 @@ ROOT = Path(__file__).parents[1]
 SHARED = ('launch', 'config', 'urdf')
 DRIVERS = {'dv_ros2_capture', 'realsense2_camera', 'dv_ros2_msgs', 'dv_ros_msgs', 'dvs_msgs',
            'event_camera_msgs'}  # fmt: skip
-PIP_NAMES = {
-    'PIL': 'pillow',
-    'cv2': 'opencv-python-headless',
-    'ruamel': 'ruamel.yaml',
-    'yaml': 'pyyaml',
-}
+PIP_NAMES = {'PIL': 'pillow', 'cv2': 'opencv-python-headless', 'ruamel': 'ruamel.yaml'}
 FOR_TRAINING = {'torch', 'onnx', 'google'}
 # Root may write anywhere, unless it gives that right up.
 AS_A_USER = ['setpriv', '--bounding-set=-dac_override'] if os.geteuid() == 0 else []
@@ -58,10 +53,8 @@ def imported_packages():
     nodes = [node for path in sources for node in ast.walk(ast.parse(path.read_bytes()))]
     names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     names += [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
-    return {name.partition('.')[0] for name in names} - {
-        *sys.stdlib_module_names,
-        'rock_perception',
-    }
+    packages = {name.partition('.')[0] for name in names}
+    return packages - {*sys.stdlib_module_names, 'rock_perception'}
 
 
 def test_every_file_and_program_is_installed(installed):
