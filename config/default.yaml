@@ -21,10 +21,11 @@ roof:
   bit_diameter_m: 0.025  # m
   plate_size_m: 0.15  # m; a site's axis is the normal over this width
   clearance_m: 0.06  # m from the bit in open rock to straps, plates, cables and the unknown
-  wire_clearance_m: 0.015  # m from the bit to the wires of a mesh
+  wire_clearance_m: 0.01  # m from the bit to the wires of a mesh
   hanging_depth_m: 0.5  # m that a cable may hang below the roof
   max_slope_deg: 30.0  # degrees of a site's axis from the vertical
-  max_height_sigma_m: 0.01  # m; no site where the height is less certain
+  max_height_sigma_m: 0.025  # m; no site where the height is less certain
+  max_axis_sigma_deg: 6.0  # degrees; no site where the axis is less certain
   bolt_spacing_m: 1.2  # m; 30 CFR 75.222 allows 1.5
   map_size_m: 6.4  # m; the side of the square that the map remembers
   max_age_s: 900.0  # s after which roof that has not been seen again is unknown

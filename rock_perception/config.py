@@ -72,7 +72,7 @@ class RoofConfig(Section):
         description='From the bit in open rock to straps, plates, cables and the unknown, in m.',
     )  # fmt: skip
     wire_clearance_m: float = Field(
-        0.015, ge=0.005, le=0.5, description='From the bit to the wires of a mesh, in m.'
+        0.01, ge=0.005, le=0.5, description='From the bit to the wires of a mesh, in m.'
     )
     hanging_depth_m: float = Field(
         0.5, ge=0, le=2, description='How far below the roof a cable may hang, in m.'
@@ -81,7 +81,10 @@ class RoofConfig(Section):
         30.0, gt=0, le=60, description="Of a site's axis from the vertical, in degrees."
     )
     max_height_sigma_m: float = Field(
-        0.01, gt=0, le=0.1, description='No site where the height is less certain, in m.'
+        0.025, gt=0, le=0.1, description='No site where the height is less certain, in m.'
+    )
+    max_axis_sigma_deg: float = Field(
+        6.0, gt=0, le=30, description='No site where the axis is less certain, in degrees.'
     )
     bolt_spacing_m: float = Field(
         1.2, ge=0.5, le=1.5, description='Of the bolt pattern, in m. 30 CFR 75.222 allows 1.5.'

@@ -15,6 +15,7 @@ from rock_perception.roof.mapper import RoofMapper
 from rock_perception.roof.view import View
 
 CAMERA = Camera(300, 240, 240.0, 240.0, 149.5, 119.5)
+BASELINE_M = 0.1
 TICK_NS = 100_000_000  # every third one, which is all that the map takes
 HEIGHT_M, STRAP_Y_M, HALF_WIDTH_M, HOLE_RADIUS_M = 1.2, 0.2, 0.06, 0.02
 HOLES_M = np.array([[-0.2513, STRAP_Y_M], [0.1021, STRAP_Y_M]])
@@ -73,9 +74,14 @@ class DrawnRoof:
             cover = np.clip(0.5 + inside_m(x_m, y_m) / 0.006, 0, 1).astype(np.float32)
             rock, picture = rock * (1 - cover), picture + cover * (4 - picture)
             classes[cover > 0.3] = surface
-        stack = np.repeat(np.int8(10 * picture)[None], CHANNELS, axis=0)
-        pictures = depth_m, np.full_like(depth_m, 0.006), 0.995 * rock, classes, stack
-        view = View(START_NS + self.tick * TICK_NS, True, CAMERA, RIG_FROM_CAMERA, pose, *pictures)
+        stacks = (
+            np.repeat(np.int8(10 * each)[None], CHANNELS, axis=0)
+            for each in (picture, from_the_right(picture, depth_m))
+        )
+        view = View(
+            START_NS + self.tick * TICK_NS, True, CAMERA, RIG_FROM_CAMERA, pose, depth_m,
+            np.full_like(depth_m, 0.006), 0.995 * rock, classes, *stacks, BASELINE_M,
+        )  # fmt: skip
         return replace(view, **changes)
 
     def show(self, mapper=None, views=20, **changes):
@@ -89,6 +95,13 @@ class DrawnRoof:
         here = self.path(self.tick)
         self.path = lambda _: here
         return self.view(**unseen() | changes)
+
+
+def from_the_right(picture, depth_m):
+    rows, columns = np.indices(picture.shape, np.float32)
+    disparity_px = np.float32(CAMERA.fx * BASELINE_M) / depth_m
+    at_px = cv2.remap(disparity_px, columns + disparity_px, rows, cv2.INTER_LINEAR)
+    return cv2.remap(picture, columns + at_px, rows, cv2.INTER_LINEAR)
 
 
 def unseen():

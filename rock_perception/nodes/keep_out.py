@@ -1,12 +1,12 @@
 """The keep-out zones that others publish, placed in the map's frame."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from visualization_msgs.msg import Marker
 
 from rock_perception.errors import InputError
+from rock_perception.geometry.known_calibration import Lookup
 from rock_perception.geometry.transforms import moved
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.endpoints import subscription
@@ -19,8 +19,6 @@ from rock_perception.recordings.message_types import MARKER_ARRAY, deserialize
 
 TOPIC = 'keep_out'
 MOST_ZONES = 100
-
-Lookup = Callable[[str, str], np.ndarray | None]  # (target, source) to the 4x4 target_from_source
 
 
 class KeepOut:

@@ -37,8 +37,9 @@ PICTURES = {
 }  # fmt: skip
 INPUTS = {
     DEPTH_STATUS: DIAGNOSTIC_ARRAY,
-    'left/camera_info': CAMERA_INFO,
+    'right/camera_info': CAMERA_INFO,  # the views share their lens and frame; it adds the baseline
     'left/event_stack': IMAGE,
+    'right/event_stack': IMAGE,
     **dict.fromkeys(PICTURES, IMAGE),
 }
 NO_RESULTS = "See the other nodes' diagnostics."
@@ -123,15 +124,16 @@ def _view(
     tick: Tick, rig_from_camera: np.ndarray | None, odom_from_camera: np.ndarray | None,
     has_odometry: bool,
 ) -> View:  # fmt: skip
-    status, info, stack, *pictures = tick
+    status, info, left, right, *pictures = tick
     for (topic, encoding), picture in zip(PICTURES.items(), pictures, strict=True):
         if picture.encoding != encoding:
             raise InputError(f'{topic} is {picture.encoding}, and not {encoding}.')
     depth_m, sigma_m, rock_probability, classes = (pixels_of(each).copy() for each in pictures)
     return View(
-        stamp_ns_of(info), says_live(status), kept_camera_of(info),
+        stamp_ns_of(info), says_live(status), camera := kept_camera_of(info),
         np.eye(4) if rig_from_camera is None else rig_from_camera, odom_from_camera,
-        depth_m, sigma_m, rock_probability, classes, stack_of(stack),
+        depth_m, sigma_m, rock_probability, classes, stack_of(left), stack_of(right),
+        baseline_m=float(-info.p[3] / camera.fx),
         expects_poses=has_odometry,
         lost_calibration=checks_of(status).lost_calibration,
         rig_frame=frame_of(info) if rig_from_camera is None else '',

@@ -30,7 +30,7 @@ MOST_VERTICES = 5000  # of the surface marker, which is then 1.2 MB
 
 _FIGURES = (
     'x', 'y', 'z', 'axis_x', 'axis_y', 'axis_z', 'clearance_m', 'sigma_m', 'height_sigma_m',
-    'age_s', 'time_to_live_s',
+    'axis_sigma_deg', 'age_s', 'time_to_live_s',
 )  # fmt: skip
 DETAILS = np.dtype(
     [*((name, '<f4') for name in _FIGURES), ('id', '<u4'), ('kind', 'u1'), ('on_pattern', 'u1')],

@@ -51,6 +51,8 @@ def view_of(result: Result, placement: Placement) -> View:
         rock_probability=result.segmentation.rock_probability,
         classes=result.segmentation.classes,
         stack=frame.left.stack,
+        right_stack=frame.trusted_right_stack,
+        baseline_m=pair.baseline_m,
         expects_poses=placement.expects_poses,
         lost_calibration=result.checks.lost_calibration,
         rig_frame=placement.left_frame if rig_from_left is None else '',

@@ -49,8 +49,7 @@ def fit_to_map(
     patch = layers.part((slice(top, top + PATCH_CELLS), slice(left, left + PATCH_CELLS)))
     rock, picture = as_seen(patch, sight, map_from_camera)
     doubt = np.where(rock >= 0, 1 - rock, np.float32(0))
-    shared = ((rock >= 0) & (patch.looks >= LEAST_LOOKS)).view(np.uint8)
-    shared = cv2.erode(shared, MARGIN)
+    shared = cv2.erode(((rock >= 0) & (patch.looks >= LEAST_LOOKS)).view(np.uint8), MARGIN)
     if cv2.countNonZero(shared) < LEAST_OVERLAP * shared.size:
         return None
     # The picture proves a match. But it trails a ghost, which moves it when the motion turns, and

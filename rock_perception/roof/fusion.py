@@ -11,6 +11,7 @@ import numpy as np
 from rock_perception.classes import Surface
 from rock_perception.events.stack import STEPS_PER_EVENT
 from rock_perception.roof.layers import CELL_M, DOTS, Layers, box_around
+from rock_perception.roof.relief import misfit_of
 from rock_perception.roof.view import Sight
 
 REMEMBERED_VIEWS = 16  # two views of steel among so many of rock still raise enough doubt
@@ -23,7 +24,7 @@ PICTURE_CHANNEL = 3
 UNSEEN = -1e30  # so low that it survives interpolation
 KINDS = len(Surface)
 # What one view says of a cell: sums over its pixels, followed by their count in each class.
-WEIGHT, HEIGHT, PIXELS, U, V, RUN_X, RUN_Y, DEPTH, CLASSES = range(9)
+WEIGHT, HEIGHT, PIXELS, U, V, RUN_X, RUN_Y, DEPTH, MISFIT, MISFIT_WEIGHT, CLASSES = range(11)
 
 
 def fuse(layers: Layers, sight: Sight, map_from_camera: np.ndarray, worth: float) -> None:
@@ -31,13 +32,14 @@ def fuse(layers: Layers, sight: Sight, map_from_camera: np.ndarray, worth: float
     camera, pose = sight.camera, map_from_camera.copy()
     pose[:2, 3] -= layers.corner_m
     sums = np.zeros((*layers.views.shape, CLASSES + KINDS), np.float32)
-    hit = _drop(sight.depth_m, sight.sigma_m, sight.classes, camera.rays, np.float32(pose), sums)
+    pictures = sight.depth_m, sight.sigma_m, sight.classes, *misfit_of(sight)
+    hit = _drop(*pictures, camera.rays, np.float32(pose), sums)
     if box := box_around(hit):
         seen = layers.part(box)
         _update_cells(
             sums[box], worth, sight.stamp_ns, camera.fx, seen.views, seen.height_m,
-            seen.variance_m2, seen.conflicts, seen.seen_ns, seen.classes, seen.sightline,
-            seen.track_px, seen.looks,
+            seen.variance_m2, seen.misfit, seen.conflicts, seen.seen_ns, seen.classes,
+            seen.sightline, seen.track_px, seen.looks,
         )  # fmt: skip
         rock, picture = as_seen(seen, sight, map_from_camera)
         _update_dots(rock, picture, worth, seen.looks, seen.doubt, seen.picture)
@@ -64,8 +66,8 @@ def as_seen(
 
 @numba.njit(cache=True, nogil=True)
 def _drop(
-    depth_m: np.ndarray, sigma_m: np.ndarray, classes: np.ndarray, rays: np.ndarray,
-    pose: np.ndarray, sums: np.ndarray,
+    depth_m: np.ndarray, sigma_m: np.ndarray, classes: np.ndarray, misfit: np.ndarray,
+    misfit_weight: np.ndarray, rays: np.ndarray, pose: np.ndarray, sums: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     """Gives the cells that got a pixel."""
     hit = np.zeros(sums.shape[:2], np.bool_)
@@ -87,6 +89,8 @@ def _drop(
             sums[i, j, RUN_X] += dx / dz
             sums[i, j, RUN_Y] += dy / dz
             sums[i, j, DEPTH] += depth
+            sums[i, j, MISFIT] += misfit[v, u] / (depth * dz)
+            sums[i, j, MISFIT_WEIGHT] += misfit_weight[v, u] / (depth * dz) ** 2
             sums[i, j, CLASSES + min(classes[v, u], KINDS - 1)] += 1
             hit[i, j] = True
     return hit
@@ -95,8 +99,9 @@ def _drop(
 @numba.njit(cache=True, nogil=True)
 def _update_cells(
     sums: np.ndarray, worth: float, stamp_ns: int, focal_px: float, views: np.ndarray,
-    height_m: np.ndarray, variance_m2: np.ndarray, conflicts: np.ndarray, seen_ns: np.ndarray,
-    classes: np.ndarray, sightline: np.ndarray, track_px: np.ndarray, looks: np.ndarray,
+    height_m: np.ndarray, variance_m2: np.ndarray, misfit: np.ndarray, conflicts: np.ndarray,
+    seen_ns: np.ndarray, classes: np.ndarray, sightline: np.ndarray, track_px: np.ndarray,
+    looks: np.ndarray,
 ) -> None:  # fmt: skip
     for i in range(views.shape[0]):
         for j in range(views.shape[1]):
@@ -121,6 +126,8 @@ def _update_cells(
             gain = 1.0 if first else worth / (worth + past * variance / variance_m2[i, j])
             height_m[i, j] += gain * (height - height_m[i, j])
             variance_m2[i, j] += gain * (variance - variance_m2[i, j])
+            for k in range(2):
+                misfit[i, j, k] += share * (sums[i, j, MISFIT + k] - misfit[i, j, k])
             for k in range(KINDS):
                 classes[i, j, k] += share * (sums[i, j, CLASSES + k] / pixels - classes[i, j, k])
             line = sums[i, j, RUN_X], sums[i, j, RUN_Y], np.float32(sums[i, j, DEPTH] / focal_px)

@@ -1,36 +1,35 @@
 """Open holes in straps.
 
-The network points to a hole, but it also takes the head of a bolt for one. So the rim is measured
-in the picture too, and the two must agree on a round or slotted opening that the bit fits. Rock
-with much texture can hide the rim, and then the network must be sure of a flawless circle.
+The network points to a hole, but it takes the head of a bolt for one too, and now and then a stain.
+So the picture must show a rim there, which is round or slotted. The two then share the measuring.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from rock_perception.classes import Surface
 from rock_perception.roof.layers import DOT_M, DOTS, Layers
-from rock_perception.roof.plans import mean_around
+from rock_perception.roof.plans import as_dots, mean_around
 
-SPOKES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-STEP_M = 0.001
-RADII_M = np.arange(64, dtype=np.float32) * STEP_M
-GROWTHS = np.arange(-5, 13)  # steps from the network's outline, which tends to be too small
-LARGEST_PIXEL_M = 0.0062  # through a larger one, a square bolt head looks round
-LEAST_DIP = 0.3  # of the doubt, from the strap to the hole
-MOST_DOUBT_INSIDE = 0.4
-LEAST_DOUBT_AROUND = 0.8
-MOST_PLATE_SHARE, LEAST_STRAP_SHARE = 0.05, 0.35
-MOST_SQUARENESS = 0.045  # of the radius; a sharp square has 0.14
-MOST_RAGGEDNESS = 0.07
-LEAST_EVENNESS = 2.0  # the rim's mean contrast over its spread
-GREATEST_DISAGREEMENT_M = 0.003
-# For a hole whose rim is hidden:
-FINE_PIXEL_M, CLEAR_RADIUS_M, CLEAR_DOUBT, ROUND_SHARE = 0.0052, 0.0125, 0.22, 0.45
-SIGMA_PX = 0.38  # mostly the lag of the sensor's pixels, which no number of views averages out
-SIGMA_OF_DEPTH = 0.25  # of one view's; it moves a hole along the sightline
+# Places and directions are complex numbers here, x + iy, and places are in metres from dot 0.
+SPOKES = np.exp(2j * np.pi * np.arange(32) / 32)
+RADII_M = np.arange(64) * 0.001
+SEARCH_STEPS_M = (0.002, 0.0006)
+SHIFTS, GROWTHS = (np.arange(-3, 4) + 1j * np.arange(-3, 4)[:, None]).ravel(), np.arange(-3, 4)
+HIDDEN_M = 0.004  # of the radius, since the network draws steel too wide
+LARGEST_PIXEL_M = 0.0066  # through a larger one, a square bolt head looks round
+LEAST_DIP = 0.25  # of the doubt, from the strap to the hole
+MOST_DOUBT_INSIDE, LEAST_DOUBT_AROUND = 0.42, 0.8
+MOST_PLATE_SHARE, LEAST_STRAP_SHARE = 0.1, 0.35
+MOST_RAGGEDNESS = 0.06  # of the radius
+LEAST_ROUNDNESS = 0.7  # 1 where every edge runs along the rim, and 0 for texture
+MOST_SQUARENESS = 0.33  # 1 for a sharp square, and 0 for a circle
+SIGMA_PX = 0.3  # mostly the lag of the sensor's pixels, which no number of views averages out
+SIGMA_OF_HEIGHT = 0.4  # a wrong height moves a hole along the sightline
+SIGMA_OF_DISAGREEMENT = 0.3  # between the network's centre and the picture's
 
 
 @dataclass(frozen=True)
@@ -40,98 +39,93 @@ class Hole:
     sigma_m: float  # of the centre, with exact poses
 
 
-def find_holes(layers: Layers, allowed: np.ndarray) -> list[Hole]:
-    """`allowed` marks the cells in which to look."""
+@dataclass(frozen=True, eq=False)
+class _Ring:
+    centre_m: complex
+    radii_m: np.ndarray  # along each of SPOKES
+
+
+def find_holes(layers: Layers, allowed: np.ndarray, height_sigma_m: np.ndarray) -> list[Hole]:
+    """`allowed` marks the dots at which a hole's centre may be."""
     run_x, run_y, pixel_m = np.moveaxis(layers.sightline, -1, 0)
     plates, straps = (
         mean_around(layers.classes[..., surface], layers.views > 0, 5)
         for surface in (Surface.PLATE, Surface.STRAP)
     )
-    allowed = allowed & (pixel_m <= LARGEST_PIXEL_M)
-    allowed &= (plates <= MOST_PLATE_SHARE) & (straps >= LEAST_STRAP_SHARE)
-    if not allowed.any():
-        return []
-    holes = []
-    for row, column in _dips(layers.doubt):
-        cell = row // DOTS, column // DOTS
-        outline = _outline(layers.doubt, np.array([column, row])) if allowed[cell] else None
-        rim = outline and _rim(layers.picture, *outline)
-        if outline and not rim and pixel_m[cell] <= FINE_PIXEL_M:
-            rim = _flawless(layers.doubt, *outline)
-        if rim:
-            centre, radius_m = rim
-            aside_m = np.sqrt(layers.variance_m2[cell]) * np.hypot(run_x[cell], run_y[cell])
-            sigma_m = float(np.hypot(SIGMA_PX * pixel_m[cell], SIGMA_OF_DEPTH * aside_m))
-            holes.append(Hole(layers.corner_m + (centre + 0.5) * DOT_M, radius_m, sigma_m))
+    on_strap = (plates <= MOST_PLATE_SHARE) & (straps >= LEAST_STRAP_SHARE)
+    allowed = allowed & as_dots(on_strap & (pixel_m <= LARGEST_PIXEL_M))
+    holes, picture = [], _Picture(layers.picture)
+    for row, column in _dips(layers.doubt, allowed):
+        outline = _outline(layers.doubt, complex(column, row) * DOT_M)
+        if not (outline and (rim := picture.rim_near(outline))):
+            continue
+        cell, centre_m = (row // DOTS, column // DOTS), (outline.centre_m + rim.centre_m) / 2
+        sigmas_m = (
+            SIGMA_PX * pixel_m[cell],
+            SIGMA_OF_HEIGHT * height_sigma_m[cell] * np.hypot(run_x[cell], run_y[cell]),
+            SIGMA_OF_DISAGREEMENT * abs(outline.centre_m - rim.centre_m),
+        )
+        place_m = layers.corner_m + DOT_M / 2 + (centre_m.real, centre_m.imag)
+        radius_m = min(rim.radii_m.min(), outline.radii_m.min() + HIDDEN_M)
+        holes.append(Hole(place_m, float(radius_m), float(np.linalg.norm(sigmas_m))))
     return holes
 
 
-def _dips(doubt: np.ndarray) -> np.ndarray:
+def _dips(doubt: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """The row and column of the most rocklike dot of each small patch that steel surrounds."""
+    if not allowed.any():
+        return np.empty((0, 2), int)
     doubt = cv2.blur(doubt, (3, 3))
     around = cv2.morphologyEx(doubt, cv2.MORPH_CLOSE, np.ones((13, 13), np.uint8))
-    dips = (around - doubt > LEAST_DIP) & (around > 0.7) & (doubt < MOST_DOUBT_INSIDE + 0.1)
+    dips = allowed & (around - doubt > LEAST_DIP) & (around > 0.7)
     dips &= doubt == cv2.erode(doubt, np.ones((9, 9), np.uint8))
     _, _, _, centres = cv2.connectedComponentsWithStats(dips.view(np.uint8))
     return np.rint(centres[1:, ::-1]).astype(int)
 
 
-def _outline(doubt: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The middle of the network's hole, in dots, and the steps to its edge along each spoke."""
+def _outline(doubt: np.ndarray, centre_m: complex) -> _Ring | None:
+    """The network's hole as a circle or a slot, if it is one."""
     for _ in range(3):
-        spokes = _along_spokes(doubt, centre)
-        inside, around = spokes[:, :6].mean(), spokes.max(axis=1)
-        if around.min() < LEAST_DOUBT_AROUND:
+        spokes = _sampled(doubt, centre_m + SPOKES[:, None] * RADII_M, cv2.INTER_CUBIC)
+        inside, around = spokes[:, :6].mean(), spokes.max(axis=1).min()
+        if around < LEAST_DOUBT_AROUND:
             return None
-        steps = (spokes > (inside + around.min()) / 2).argmax(axis=1)
-        start, centre = centre, centre + _harmonics(steps * STEP_M)[1] / DOT_M
-    return (start, steps) if inside < MOST_DOUBT_INSIDE else None
+        # The first harmonic shifts a circle, and the second stretches it.
+        waves_m = 2 * np.fft.ifft(RADII_M[(spokes > (inside + around) / 2).argmax(axis=1)])
+        centre_m += waves_m[1]
+    radius_m = waves_m[0].real / 2
+    if inside > MOST_DOUBT_INSIDE or np.linalg.norm(waves_m[3:8]) >= MOST_RAGGEDNESS * radius_m:
+        return None
+    return _Ring(centre_m, radius_m + (waves_m[2] / SPOKES**2).real)
 
 
-def _rim(
-    picture: np.ndarray, centre: np.ndarray, steps: np.ndarray
-) -> tuple[np.ndarray, float] | None:
-    """The centre and least radius of the picture's edge near an outline, if it is a hole's."""
-    at = np.clip(steps[:, None] + GROWTHS, 1, len(RADII_M) - 2)
-    contrast = np.take_along_axis(np.gradient(_along_spokes(picture, centre), axis=1), at, 1)
-    best = abs(contrast.mean(axis=0)).argmax()
-    contrast *= np.sign(contrast[:, best].mean())
-    weights = np.maximum(contrast, 0) ** 4 * np.exp(-(((GROWTHS - GROWTHS[best]) / 6) ** 2)) + 1e-14
-    rim_m = np.average(RADII_M[at], axis=1, weights=weights)
-    is_even = contrast[:, best].mean() > LEAST_EVENNESS * contrast[:, best].std()
-    return _opening(centre, rim_m) if is_even else None
+@dataclass(frozen=True, eq=False)
+class _Picture:
+    plan: np.ndarray
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        return cv2.merge([cv2.Scharr(self.plan, -1, *way) for way in ((1, 0), (0, 1))])
+
+    def rim_near(self, outline: _Ring) -> _Ring | None:
+        """Either way round, since the rock may be lighter than the strap here and darker there."""
+        rim = _Ring(outline.centre_m, outline.radii_m + HIDDEN_M)
+        for step_m in SEARCH_STEPS_M:
+            centres_m = rim.centre_m + step_m * SHIFTS
+            radii_m = rim.radii_m + step_m * GROWTHS[:, None]
+            places_m = (centres_m[:, None, None] + radii_m * SPOKES).reshape(-1, len(SPOKES))
+            slopes = _sampled(self._slopes, places_m, cv2.INTER_LINEAR).view(np.complex64)[..., 0]
+            turned = slopes * SPOKES.conj().astype(np.complex64)
+            across, along = abs(turned.real), abs(turned.imag)
+            roundness = np.mean(1 - 2 * along**2 / (across**2 + along**2 + 1e-9), axis=1)
+            best = np.argmax(roundness * np.sqrt(np.maximum((across - along).mean(axis=1), 0)))
+            rim = _Ring(centres_m[best // len(GROWTHS)], radii_m[best % len(GROWTHS)])
+        powers = abs(slopes[best]) ** 2
+        squares = abs(powers @ np.exp(4j * np.angle(slopes[best])))
+        is_round = roundness[best] > LEAST_ROUNDNESS and squares < MOST_SQUARENESS * powers.sum()
+        return rim if is_round else None
 
 
-def _flawless(
-    doubt: np.ndarray, centre: np.ndarray, steps: np.ndarray
-) -> tuple[np.ndarray, float] | None:
-    is_clear = _along_spokes(doubt, centre)[:, RADII_M <= CLEAR_RADIUS_M].max() < CLEAR_DOUBT
-    return _opening(centre, steps * STEP_M, ROUND_SHARE) if is_clear else None
-
-
-def _opening(
-    centre: np.ndarray, rim_m: np.ndarray, tolerance: float = 1.0
-) -> tuple[np.ndarray, float] | None:
-    """The centre and least radius of a rim that is round or slotted, and lies about `centre`."""
-    harmonics_m, radius_m = _harmonics(rim_m), rim_m.mean()
-    _, offset_m, slot_m, _, square_m, *_ = sizes_m = np.linalg.norm(harmonics_m, axis=1)
-    is_hole = (
-        offset_m < GREATEST_DISAGREEMENT_M
-        and square_m < tolerance * MOST_SQUARENESS * radius_m
-        and np.linalg.norm(sizes_m[[3, 5, 6, 7]]) < tolerance * MOST_RAGGEDNESS * radius_m
-    )
-    return (centre + harmonics_m[1] / DOT_M, float(radius_m - slot_m)) if is_hole else None
-
-
-def _along_spokes(plan: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    x, y = (
-        (middle + along(SPOKES)[:, None] * RADII_M / DOT_M).astype(np.float32)
-        for middle, along in zip(centre, (np.cos, np.sin), strict=True)
-    )
-    return cv2.remap(plan, x, y, cv2.INTER_CUBIC)
-
-
-def _harmonics(rim_m: np.ndarray) -> np.ndarray:
-    """The cosine and sine of each. The first shifts a circle, and the second stretches it."""
-    waves = np.fft.rfft(rim_m) * 2 / len(rim_m)
-    return np.column_stack([waves.real, -waves.imag])
+def _sampled(plan: np.ndarray, places_m: np.ndarray, interpolation: int) -> np.ndarray:
+    at = (places_m / DOT_M).astype(np.complex64)
+    return cv2.remap(plan, at[..., None].view(np.float32), None, interpolation)

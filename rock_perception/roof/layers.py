@@ -21,6 +21,7 @@ class Layers:
     views: np.ndarray  # how many gave it a height; 0 where it is unknown
     height_m: np.ndarray
     variance_m2: np.ndarray  # of one view's height
+    misfit: np.ndarray  # the mean weighted step up that the pictures ask for, and the mean weight
     conflicts: np.ndarray  # views in a row that gave quite another height
     seen_ns: np.ndarray
     classes: np.ndarray  # the share of its pixels that showed each Surface
@@ -42,6 +43,7 @@ class Layers:
             views=plan(),
             height_m=plan(),
             variance_m2=plan(),
+            misfit=plan(2),
             conflicts=plan(dtype=np.uint8),
             seen_ns=plan(dtype=np.int64),
             classes=plan(len(Surface)),

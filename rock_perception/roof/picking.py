@@ -20,7 +20,7 @@ MOST_NEARBY = 8  # sites in open rock, within one bolt spacing
 ENOUGH, VIEW_M = 6, 2.0  # with so many so near, more come only from the best of the roof
 BEST_SHARE = 0.1
 AMPLE_M = 0.1  # more clearance is no safer
-HOLE_SIGMAS = 3.0
+HOLE_SIGMAS = 2.5
 SAME_HOLE_M = 0.015
 REMEMBERED_SITES = 1000
 
@@ -135,6 +135,7 @@ def site_at(survey: Survey, place_m: np.ndarray) -> Site:
         clearance_m=float(survey.clearance_m[row, column]),
         sigma_m=float(np.linalg.norm(sigmas_m)),
         height_sigma_m=height_sigma_m,
+        axis_sigma_deg=float(survey.seats.axis_sigma_deg[cell]),
         age_s=(survey.now_ns - int(survey.layers.seen_ns[cell])) / 1e9,
     )
 
@@ -148,7 +149,7 @@ def nearest_open_rock(survey: Survey, place_m: np.ndarray) -> Site | None:
 
 def hole_sites(survey: Survey, config: RoofConfig) -> list[Site]:
     sites: list[Site] = []
-    for hole in find_holes(survey.layers, survey.hole_ground):
+    for hole in find_holes(survey.layers, survey.hole_ground, survey.seats.sigma_m):
         clearance_m = hole.radius_m - config.bit_diameter_m / 2
         sigma_m = float(np.hypot(hole.sigma_m, survey.pose_sigma_m))
         repeated = any(_apart_m(site, hole.centre_m) < 2 * hole.radius_m for site in sites)

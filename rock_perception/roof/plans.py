@@ -36,5 +36,10 @@ def most_in_cells(dots: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(most[::DOTS, ::DOTS])
 
 
+def in_cells(dots: np.ndarray) -> np.ndarray:
+    """The mean of each cell's dots."""
+    return cv2.resize(dots, None, fx=1 / DOTS, fy=1 / DOTS, interpolation=cv2.INTER_AREA)
+
+
 def as_dots(cells: np.ndarray) -> np.ndarray:
     return cells.repeat(DOTS, axis=1).repeat(DOTS, axis=0)

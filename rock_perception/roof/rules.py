@@ -1,22 +1,30 @@
 """Each way in which the map can be fooled about a cell, as a rule of its own."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
 from rock_perception.classes import Surface
 from rock_perception.config import RoofConfig
 from rock_perception.roof.layers import CELL_M, Layers
-from rock_perception.roof.plans import distance_to, mean_around, most_in_cells, most_within
+from rock_perception.roof.plans import (
+    distance_to,
+    in_cells,
+    mean_around,
+    most_in_cells,
+    most_within,
+)
 from rock_perception.roof.seats import Seats
 from rock_perception.roof.verdicts import Verdict
 
 LEAST_VIEWS = 5
 LEAST_SWAY_PX = 1.0  # across the motion, since an edge along it makes no events
-GREATEST_RUN = 0.75  # of a sightline for each metre of rise: 37 degrees
+GREATEST_RUN = 0.85  # of a sightline for each metre of rise: 40 degrees
 GREATEST_HOLE_RUN = 1.0
 BORDER_M = 0.05  # beyond the plate; the networks are least sure where their picture ends
 LEAST_DETAIL_EVENTS = 0.03  # with less, depth is carried in from whatever is near
-GREATEST_STEP_M = 0.03
+GREATEST_STEP_M = 0.04
 COARSE_PIXEL_M = 0.0085  # beyond it, relief that would tip a plate goes unseen
 MOST_MESH_SHARE = 0.05  # of the pixels within a quarter of a metre
 SURE_MESH_SHARE, MESH_REACH_M = 0.15, 0.6  # a sheet goes on where the network loses it
@@ -50,7 +58,7 @@ class Ground:
         return self._always | {
             Verdict.GLIMPSED: self._always[Verdict.GLIMPSED] | glimpsed,
             Verdict.CABLE: self._under_cable(reach_m),
-            Verdict.FAINT: self.bare & self._faint(),
+            Verdict.FAINT: self.bare & (self.detail_events < LEAST_DETAIL_EVENTS),
             Verdict.UNEVEN: self.seats.step_m > GREATEST_STEP_M,
         }
 
@@ -87,15 +95,17 @@ class Ground:
         sigma_m = np.hypot(sigma_m, pose_sigma_m)
         slope = np.hypot(seats.rise[..., 0], seats.rise[..., 1])
         return {
-            Verdict.TOO_FAR: sigma_m > config.max_height_sigma_m,
+            Verdict.TOO_FAR: (sigma_m > config.max_height_sigma_m)
+            | (seats.axis_sigma_deg > config.max_axis_sigma_deg),
             Verdict.STEEP: slope > np.tan(np.radians(config.max_slope_deg)),
         }
 
-    def _faint(self) -> np.ndarray:
+    @cached_property
+    def detail_events(self) -> np.ndarray:
+        """The usual contrast of the rock's fine texture."""
         picture = self.layers.picture
         detail = abs(cv2.blur(picture, (3, 3)) - cv2.blur(picture, (11, 11)))
-        in_cells = cv2.resize(detail, self.bare.shape[::-1], interpolation=cv2.INTER_AREA)
-        return mean_around(in_cells, distance_to(~self.bare) > 2.5, 13) < LEAST_DETAIL_EVENTS
+        return mean_around(in_cells(detail), distance_to(~self.bare) > 2.5, 13)
 
     def _under_cable(self, reach_m: float) -> np.ndarray:
         """A thin cable takes the roof's depth, so it is mapped farther along the sightline."""

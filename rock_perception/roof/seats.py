@@ -7,12 +7,17 @@ import numpy as np
 
 from rock_perception.roof.layers import CELL_M, Layers
 from rock_perception.roof.plans import disc, mean_around, most_within
+from rock_perception.roof.relief import Relief
 
 # Depth smooths away relief that it cannot resolve. That error is the same in every view, so it does
 # not average out, and it is greater on a roof that shows more relief.
 LASTING_SHARE = 0.7  # of one view's standard deviation, on a roof of the usual relief
 USUAL_RELIEF_M = 0.0046
 RELIEF_POWER = 0.35
+# The axis is off by the relief that stays unresolved, so it too is surer on a smooth roof. Fitted
+# on simulated roofs, under a plate of 0.15 m.
+AXIS_SIGMA_DEG, USUAL_SIGMA_M, USUAL_ROUGHNESS_M = 5.0, 0.01, 0.002
+ROUGHNESS_POWER = 0.38
 
 
 @dataclass(frozen=True)
@@ -21,16 +26,20 @@ class Seats:
     rise: np.ndarray  # of the plane under the plate, for each metre along x and along y
     step_m: np.ndarray  # the greatest departure from an even roof, within a plate's width
     sigma_m: np.ndarray  # of the height
+    axis_sigma_deg: np.ndarray  # the root of the mean square of the axis's error
 
     @classmethod
     def of(cls, layers: Layers, plate_size_m: float) -> 'Seats':
         """Of no meaning where the plate would reach an unknown cell."""
         known, radius = layers.views > 0, plate_size_m / 2 / CELL_M + 0.1
         height_m = np.where(known, layers.height_m, mean_around(layers.height_m, known, 25))
+        fine = Relief.of(layers)
         under = disc(radius)
         along_m = under * (np.arange(len(under), dtype=np.float32) - len(under) // 2) * CELL_M
         kernel = along_m / (along_m**2).sum()
-        rise = np.dstack([cv2.filter2D(height_m, -1, k) for k in (kernel, kernel.T)])
+        rise = np.dstack(
+            [cv2.filter2D(height_m + fine.height_m, -1, k) for k in (kernel, kernel.T)]
+        )
         # Two blurs of a slope or an even arch differ by a constant, which the last term removes.
         relief_m = cv2.blur(height_m, (3, 3)) - cv2.blur(cv2.blur(height_m, (11, 11)), (11, 11))
         inner = most_within((~known).view(np.uint8), 6) == 0
@@ -38,12 +47,11 @@ class Seats:
         relief_m = abs(relief_m - mean_around(relief_m, inner, 41))
         roughness = np.maximum(mean_around(relief_m, inner, 81) / USUAL_RELIEF_M, 0.3)
         sigma_m = mean_around(np.sqrt(layers.variance_m2), known, 5)
-        return cls(
-            height_m,
-            rise,
-            most_within(relief_m * inner, 2 * radius),
-            LASTING_SHARE * sigma_m * roughness**RELIEF_POWER,
-        )
+        sigma_m = LASTING_SHARE * sigma_m * roughness**RELIEF_POWER
+        axis_sigma_deg = AXIS_SIGMA_DEG * np.sqrt(sigma_m / USUAL_SIGMA_M)
+        axis_sigma_deg *= (fine.roughness_m / USUAL_ROUGHNESS_M) ** ROUGHNESS_POWER
+        step_m = most_within(relief_m * inner, 2 * radius)
+        return cls(height_m + fine.height_m, rise, step_m, sigma_m, axis_sigma_deg)
 
     def axis(self, cell: tuple[int, int]) -> np.ndarray:
         """The unit normal, which points into the rock."""

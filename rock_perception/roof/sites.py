@@ -17,7 +17,7 @@ COLUMNS = np.dtype(
         ('on_pattern', 'u1'),
         *((name, 'f8') for name in ('x_m', 'y_m', 'z_m')),
         *((name, 'f4') for name in ('axis_x', 'axis_y', 'axis_z', 'clearance_m')),
-        *((name, 'f4') for name in ('sigma_m', 'height_sigma_m', 'age_s')),
+        *((name, 'f4') for name in ('sigma_m', 'height_sigma_m', 'axis_sigma_deg', 'age_s')),
     ]
 )
 
@@ -36,6 +36,7 @@ class Site:
     clearance_m: float  # from the side of the bit to steel, cable or the unknown
     sigma_m: float  # of the position, across the axis
     height_sigma_m: float
+    axis_sigma_deg: float  # the root of the mean square of the angle by which it is off
     age_s: float  # since the place was last seen
     on_pattern: bool = False  # a bolt here would continue the pattern of those in the roof
 
@@ -62,7 +63,7 @@ class DrillSites:
         """A structured array of COLUMNS, with a row for each site."""
         rows = [
             (s.id, s.kind, s.on_pattern, *s.position_m, *s.axis, s.clearance_m, s.sigma_m,
-             s.height_sigma_m, s.age_s)
+             s.height_sigma_m, s.axis_sigma_deg, s.age_s)
             for s in self.sites
         ]  # fmt: skip
         return np.array(rows, COLUMNS)

@@ -20,8 +20,8 @@ from rock_perception.roof.wires import Lattice, distance_to_wires_m, find_lattic
 
 MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more
 SHARP_PIXEL_M = 0.006
-MOST_DOUBT_IN_OPENING = 0.2
-ASIDE_SIGMAS = 0.5  # of the height, since a wrong one moves the wires along the sightline
+MOST_DOUBT_IN_OPENING = 0.14
+SAG_SIGMAS = 3.5  # of the height: mesh hangs under the rock, and so is mapped along the sightline
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Survey:
     seats: Seats
     now_ns: int
     pose_sigma_m: float
-    hole_ground: np.ndarray  # for each cell, whether a hole there may be drilled
+    hole_ground: np.ndarray  # for each dot, whether a hole there may be drilled
     risk: np.ndarray  # for each cell; it only ranks them
     verdicts: np.ndarray  # for each dot
     clearance_m: np.ndarray  # for each dot, from the side of the bit
@@ -61,20 +61,24 @@ def survey(
     """One view alone is not `fused`."""
     ground = Ground(layers, config, now_ns, pose_sigma_m, fused)
     lattice = find_lattice(layers.picture, as_dots(ground.bare))
-    meshed = lattice.may_be_mesh | ground.shows_mesh()
-    in_mesh = lattice.is_mesh and fused
-    at_bit, room_m = _in_mesh(ground, lattice) if in_mesh else _open(ground, meshed)
+    if lattice.is_mesh and fused:
+        wires_m = _distance_to_wires_m(ground, lattice)
+        wired = wires_m < ground.bit_m + config.wire_clearance_m
+        at_bit, room_m = _in_mesh(ground, wires_m)
+    else:  # wires that cannot be placed may be anywhere
+        wired = as_dots(lattice.may_be_mesh | ground.shows_mesh())
+        at_bit, room_m = _open(ground, wired)
     by_cell = as_dots(_first_of(ground.rules_for_rock()))
     return Survey(
         layers, ground.seats, now_ns, pose_sigma_m,
-        hole_ground=ground.suits_holes() & ~meshed,  # a wire may cross a hole unseen
+        hole_ground=as_dots(ground.suits_holes()) & ~wired,
         risk=_risk(ground),
         verdicts=np.where(by_cell > 0, by_cell, _first_of(at_bit)),
         clearance_m=room_m - np.float32(config.bit_diameter_m / 2),
     )  # fmt: skip
 
 
-def _open(ground: Ground, meshed: np.ndarray) -> tuple[dict[Verdict, np.ndarray], np.ndarray]:
+def _open(ground: Ground, wired: np.ndarray) -> tuple[dict[Verdict, np.ndarray], np.ndarray]:
     """The rules for each dot, and its distance from all that is not surely rock."""
     most_doubt = MOST_DOUBT * ground.share / np.maximum(ground.pixel_m / SHARP_PIXEL_M, 1)
     doubtful = (ground.layers.doubt > as_dots(most_doubt)) | ~as_dots(ground.bare)
@@ -82,30 +86,37 @@ def _open(ground: Ground, meshed: np.ndarray) -> tuple[dict[Verdict, np.ndarray]
     too_close = room_m < ground.bit_m + ground.config.clearance_m / ground.share
     return {
         Verdict.NOT_ROCK: doubtful,
-        Verdict.MESH: as_dots(meshed),
+        Verdict.MESH: wired,
         Verdict.TOO_CLOSE: too_close,
     }, room_m
 
 
-def _in_mesh(ground: Ground, lattice: Lattice) -> tuple[dict[Verdict, np.ndarray], np.ndarray]:
+def _in_mesh(ground: Ground, wires_m: np.ndarray) -> tuple[dict[Verdict, np.ndarray], np.ndarray]:
     """Likewise, where the lattice says where the wires are."""
     doubt, rock, config = ground.layers.doubt, as_dots(ground.bare), ground.config
     doubtful, solid_m = doubt > MOST_DOUBT_IN_OPENING, DOT_M * distance_to(~rock)
-    wires_m = np.minimum(
-        distance_to_wires_m(lattice, doubt, rock), DOT_M * distance_to(doubtful) + DOT_M
-    )
-    aside_m = as_dots(ASIDE_SIGMAS * ground.seats.sigma_m * ground.run)
+    wires_m = np.minimum(wires_m, DOT_M * distance_to(doubtful) + DOT_M)
     return {
         Verdict.NOT_ROCK: doubtful | ~rock,
-        Verdict.MESH: wires_m < ground.bit_m + config.wire_clearance_m + aside_m,
+        Verdict.MESH: wires_m < ground.bit_m + config.wire_clearance_m,
         Verdict.TOO_CLOSE: solid_m < ground.bit_m + config.clearance_m,
     }, np.minimum(wires_m, solid_m)
+
+
+def _distance_to_wires_m(ground: Ground, lattice: Lattice) -> np.ndarray:
+    aside_m = SAG_SIGMAS * ground.seats.sigma_m[..., None] * ground.layers.sightline[..., :2]
+    return distance_to_wires_m(lattice, ground.layers.doubt, as_dots(ground.bare), aside_m)
 
 
 def _risk(ground: Ground) -> np.ndarray:
     seats, doubt = ground.seats, most_in_cells(ground.layers.doubt)
     nearby_doubt = mean_around(doubt, ground.seen, 13)
-    return np.sqrt(nearby_doubt) * seats.sigma_m * (1 + ground.run) * (1 + seats.step_m / 0.01)
+    return (
+        np.sqrt(nearby_doubt)
+        * seats.axis_sigma_deg**2
+        * (1 + ground.run)
+        * (1 + seats.step_m / 0.01)
+    )
 
 
 def _first_of(rules: dict[Verdict, np.ndarray]) -> np.ndarray:

@@ -22,12 +22,14 @@ class View:
     rock_probability: np.ndarray | None = None
     classes: np.ndarray | None = None
     stack: np.ndarray | None = None  # the left event stack
+    right_stack: np.ndarray | None = None
+    baseline_m: float = 0.0
     lost_calibration: bool = False
     expects_poses: bool = False  # there is odometry, whether or not it has placed this tick
     rig_frame: str = ''  # where the rig has no centre, the frame that stands in for it
 
     def __post_init__(self) -> None:
-        for name in 'depth_m', 'sigma_m', 'rock_probability', 'classes', 'stack':
+        for name in 'depth_m', 'sigma_m', 'rock_probability', 'classes', 'stack', 'right_stack':
             image, camera = getattr(self, name), self.camera
             if camera and image is not None and image.shape[-2:] != (camera.height, camera.width):
                 raise InputError(
@@ -41,9 +43,10 @@ class View:
     def sight(self) -> 'Sight | None':
         """None unless every image is there."""
         images = self.depth_m, self.sigma_m, self.rock_probability, self.classes, self.stack
-        if self.camera is None or any(image is None for image in images):
+        if self.camera is None or any(image is None for image in (*images, self.right_stack)):
             return None
-        return Sight(self.stamp_ns, self.camera, *images)  # type: ignore[arg-type]
+        given = self.stamp_ns, self.camera, *images, self.right_stack, self.baseline_m
+        return Sight(*given)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,8 @@ class Sight:
     rock_probability: np.ndarray
     classes: np.ndarray
     stack: np.ndarray
+    right_stack: np.ndarray
+    baseline_m: float
 
     def known_depths_m(self) -> tuple[np.ndarray, float]:
         """An even sample of the pixels that have a depth and a class, and their share of all."""

@@ -11,16 +11,17 @@ import cv2
 import numpy as np
 
 from rock_perception.roof.layers import DOT_M, DOTS
-from rock_perception.roof.plans import mean_around
+from rock_perception.roof.plans import as_dots, in_cells, mean_around
 
 TILE = 128  # dots; a sheet's wires are straight enough over this 0.8 m
 ANGLES = np.linspace(0, np.pi, 180, endpoint=False)
 PITCHES_M = np.geomspace(0.047, 0.21, 72)
 BAND = (0.055, 0.3)  # cycles a dot: the rock's texture rules below, and blur above
 CROSSING_DEG = 30  # the second set of wires is this near to square with the first
-LEAST_SCORE = 7.5  # standard deviations; the best of all these combs scores about 5 on bare rock
-SUSPECT_SCORE = 6.5
+LEAST_SCORE = 5.5  # standard deviations; the best pair of all these combs scores 3 on bare rock
+SUSPECT_SCORE = 4.5
 LEAST_SWING = 0.15  # of log doubt, for the wires' places to be trusted
+LEAST_SHOWN = 0.3  # of the mesh about a place; so far it is followed behind a strap
 THICKEST_WIRE_M = 0.009
 
 
@@ -49,7 +50,8 @@ def find_lattice(picture: np.ndarray, rock: np.ndarray) -> Lattice:
     quarter = len(ANGLES) // 2
     reach = np.ones((2 * CROSSING_DEG * len(ANGLES) // 180 + 1, 9), np.uint8)
     crossing = cv2.dilate(np.vstack([scores, scores]), reach)[quarter : 3 * quarter]
-    score = (scores + np.minimum(crossing, scores)).max() / np.sqrt(2)
+    # A geometric mean, because banded rock makes a good comb, but only one.
+    score = np.sqrt((np.maximum(scores, 0) * np.maximum(crossing, 0)).max())
 
     first = np.unravel_index(scores.argmax(), scores.shape)
     across = abs(np.cos(ANGLES - ANGLES[first[0]])) <= np.sin(np.radians(CROSSING_DEG))
@@ -61,25 +63,53 @@ def find_lattice(picture: np.ndarray, rock: np.ndarray) -> Lattice:
     return Lattice(float(score), np.array(waves, np.float32))
 
 
-def distance_to_wires_m(lattice: Lattice, doubt: np.ndarray, rock: np.ndarray) -> np.ndarray:
-    """For each dot; 0 unless the doubt about it swings in step with both sets of wires."""
+def distance_to_wires_m(
+    lattice: Lattice, doubt: np.ndarray, rock: np.ndarray, aside_m: np.ndarray
+) -> np.ndarray:
+    """For each dot; 0 unless the doubt about it swings in step with both sets of wires.
+
+    The wires of a cell may truly be anywhere from where they seem to its x and y of `aside_m` back.
+    """
     log_doubt = cv2.log(doubt + np.float32(0.01))
     swing = (log_doubt - mean_around(log_doubt, rock, 25)) * rock
-    rows, columns = (np.arange(count, dtype=np.float32) for count in doubt.shape)
-    cells, nearest_m = (len(columns) // DOTS, len(rows) // DOTS), np.float32(np.inf)
-    for wave in lattice.waves:
-        pitch = 1 / np.linalg.norm(wave)
-        carrier = np.outer(
-            np.exp(2j * np.pi * wave[1] * rows), np.exp(2j * np.pi * wave[0] * columns)
-        )
-        carrier = carrier.astype(np.complex64)
-        local = (swing * carrier.conj()).view(np.float32).reshape(*doubt.shape, 2)
-        local = cv2.resize(local, cells, interpolation=cv2.INTER_AREA)
-        local = cv2.resize(cv2.GaussianBlur(local, (0, 0), pitch / DOTS), doubt.shape[::-1])
-        fitted = local.view(np.complex64)[..., 0] * carrier
-        from_wire_m = abs(np.angle(fitted)) * np.float32(pitch * DOT_M / (2 * np.pi))
+    nearest_m = np.float32(np.inf)
+    for rough_wave in lattice.waves:
+        # The comb's pitch is a little off, which would shift the wires where a sheet ends.
+        local, _ = _demodulated(swing, rough_wave)
+        turns = np.vdot(local[:, :-1], local[:, 1:]), np.vdot(local[:-1], local[1:])
+        wave = rough_wave + np.angle(turns) / np.float32(2 * np.pi * DOTS)
+        local, carrier = _demodulated(swing, wave)
+        radians_per_m = np.float32(2 * np.pi * np.linalg.norm(wave) / DOT_M)
+        half_aside = aside_m @ wave * np.float32(np.pi / DOT_M)
+        shown = _within_a_pitch(in_cells(rock.astype(np.float32)), wave)
+        local = _as_pairs(local * np.exp(1j * half_aside) / np.maximum(shown, LEAST_SHOWN))
+        fitted = _as_complex(cv2.resize(local, doubt.shape[::-1])) * carrier
+        from_wire_m = (abs(np.angle(fitted)) - as_dots(abs(half_aside))) / radians_per_m
         nearest_m = np.minimum(nearest_m, from_wire_m * (abs(fitted) >= LEAST_SWING))
     return np.maximum(nearest_m - np.float32(THICKEST_WIRE_M / 2), 0)
+
+
+def _demodulated(swing: np.ndarray, wave: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The size and phase of a wave about each cell, and the wave itself at each dot."""
+    down, across = (
+        np.exp(2j * np.pi * cycles * np.arange(count)).astype(np.complex64)
+        for cycles, count in zip(wave[::-1], swing.shape, strict=True)
+    )
+    carrier = np.outer(down, across)
+    local = in_cells(_as_pairs(swing * carrier.conj()))
+    return _as_complex(_within_a_pitch(local, wave)), carrier
+
+
+def _within_a_pitch(cells: np.ndarray, wave: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(cells, (0, 0), 1 / np.linalg.norm(wave) / DOTS)
+
+
+def _as_pairs(plan: np.ndarray) -> np.ndarray:
+    return plan[..., None].view(np.float32)
+
+
+def _as_complex(pairs: np.ndarray) -> np.ndarray:
+    return pairs.view(np.complex64)[..., 0]
 
 
 def _spectrum(picture: np.ndarray, rock: np.ndarray) -> np.ndarray:

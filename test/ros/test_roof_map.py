@@ -4,7 +4,7 @@ import signal
 
 import numpy as np
 import pytest
-from drawn_roof import HOLES_M, RIG_FROM_CAMERA, DrawnRoof
+from drawn_roof import BASELINE_M, HOLES_M, RIG_FROM_CAMERA, DrawnRoof
 from geometry_msgs.msg import Vector3
 from rclpy.qos import DurabilityPolicy
 from rclpy.serialization import serialize_message
@@ -36,7 +36,8 @@ class Results:
         header, live = (view.stamp_ns, FRAME), 'right camera' not in self.lacking
         sent = {
             'depth_status': depth_status_message(self.checks, *header, live),
-            'left/camera_info': messages.camera_info_message(view.camera, *header),
+            'right/camera_info': messages.camera_info_message(view.camera, *header, BASELINE_M),
+            'right/event_stack': messages.event_stack_message(view.right_stack, *header),
             'left/event_stack': messages.event_stack_message(view.stack, *header),
             'left/rock_probability': messages.image_message(view.rock_probability, *header),
             'left/classes': messages.image_message(view.classes, *header),

@@ -1,0 +1,70 @@
+"""Relief that is too fine for one view's depth, from the two cameras' pictures over many views.
+
+The stereo network smooths away whatever it cannot tell from noise, and a mean of smooth views is
+as smooth. But what it has missed still leaves the pictures a little out of register, in the same
+way in every view, so that does add up.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rock_perception.classes import Surface
+from rock_perception.roof.layers import Layers
+from rock_perception.roof.plans import distance_to, mean_around
+from rock_perception.roof.view import Sight
+
+BRIEF_CHANNEL = 1  # the last 24 ms: successive views then share none of their noise
+LEAST_NOISE = 0.3  # squared steps of the stack
+BLURS = (1.0, 2.2, 8.0)  # cells; between them lie a fine band and a coarse one
+NOISE = (0.26, 0.14)  # the mean size of each band on a flat roof, for a weight of 1
+GAIN = 1.6  # noise adds to the weights, and so shrinks the misfit
+MESH_FADING = 4.0  # in mesh the pictures show two depths
+ROOF_CELLS = 61  # the width over which a roof is taken to be equally rough
+
+
+@dataclass(frozen=True)
+class Relief:
+    height_m: np.ndarray  # to add to the map's
+    roughness_m: np.ndarray  # the usual size of the coarse band hereabouts, less its noise
+
+    @classmethod
+    def of(cls, layers: Layers) -> 'Relief':
+        """Each band counts by the share of it that is not noise, as in a Wiener filter."""
+        sums = layers.misfit * layers.views[..., None]
+        blurred = np.array([cv2.GaussianBlur(sums, (0, 0), width) for width in BLURS])
+        wide_weight = blurred[-1, ..., 1] + np.float32(1e-3)
+        weights = blurred[..., 1] + wide_weight / 10
+        bands_m = -np.diff(blurred[..., 0] / weights, axis=0)
+        inner, height_m = distance_to(layers.views == 0) > 3, np.zeros_like(wide_weight)
+        for band_m, noise in zip(bands_m, NOISE, strict=True):
+            power = mean_around(abs(band_m) * np.sqrt(weights[1]), inner, ROOF_CELLS) ** 2
+            signal = np.maximum(power - noise**2, 0)
+            height_m += band_m * signal / (signal + noise**2)
+        mesh = mean_around(layers.classes[..., Surface.MESH], inner, 11)
+        roughness_m = np.sqrt((signal + (noise / 3) ** 2) / wide_weight)
+        return cls(GAIN * np.exp(-MESH_FADING * mesh) * height_m, roughness_m)
+
+
+def misfit_of(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel, a weight times the share by which it seems farther, and that weight."""
+    disparity_px = np.float32(sight.camera.fx * sight.baseline_m) / sight.depth_m
+    known = (disparity_px > 0) & (disparity_px < sight.camera.width)
+    disparity_px = np.where(known, disparity_px, np.float32(0))
+    rows, columns = np.indices(known.shape, np.float32)
+    left, right = (_detail(stack[BRIEF_CHANNEL]) for stack in (sight.stack, sight.right_stack))
+    left, right = left * known, cv2.remap(right, columns - disparity_px, rows, cv2.INTER_LINEAR)
+    right *= known * np.float32(cv2.norm(left) / (cv2.norm(right, mask=known.view('u1')) + 1e-9))
+    both, unlike = left + right, left - right
+    across, down = (cv2.Sobel(both, -1, *d, ksize=1, scale=0.25) for d in ((1, 0), (0, 1)))
+    # Rows that are a little out of line would pass for relief wherever the texture is oblique.
+    unlike -= down * (np.vdot(unlike, down) / (np.vdot(down, down) + np.float32(1e-9)))
+    across *= disparity_px
+    trusted = across / (cv2.blur(unlike * unlike, (7, 7)) + np.float32(LEAST_NOISE))
+    return trusted * unlike, trusted * across
+
+
+def _detail(picture: np.ndarray) -> np.ndarray:
+    picture = picture.astype(np.float32)
+    return cv2.GaussianBlur(picture, (3, 3), 0) - cv2.blur(picture, (11, 11))
