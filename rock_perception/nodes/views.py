@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from rock_perception.errors import InputError
+from rock_perception.events.packet import SIDES
 from rock_perception.events.windows import SECOND_NS
 from rock_perception.nodes.base import PerceptionNode
 from rock_perception.nodes.endpoints import subscription
 from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.pairing import Pairing
-from rock_perception.nodes.stacks import kept_camera_of, stack_of
+from rock_perception.nodes.stacks import kept_camera_of
 from rock_perception.nodes.status import Level, Status
 from rock_perception.nodes.transforms import Transforms, latched
 from rock_perception.recordings.conversions import frame_of, pixels_of, stamp_ns_of
@@ -26,6 +27,7 @@ from rock_perception.recordings.message_types import (
     TF_TOPIC,
     deserialize,
 )
+from rock_perception.recordings.outputs import SENT_CHANNELS
 from rock_perception.replay.placing import PoseQueue
 from rock_perception.replay.poses import RecentPoses
 from rock_perception.roof.tracking import SILENCE_NS
@@ -34,12 +36,11 @@ from rock_perception.roof.view import View
 PICTURES = {
     'left/depth': '32FC1', 'left/depth_sigma': '32FC1', 'left/rock_probability': '32FC1',
     'left/classes': 'mono8',
+    **{f'{side}/event_stack': f'8SC{SENT_CHANNELS[side]}' for side in SIDES},
 }  # fmt: skip
 INPUTS = {
     DEPTH_STATUS: DIAGNOSTIC_ARRAY,
     'right/camera_info': CAMERA_INFO,  # the views share their lens and frame; it adds the baseline
-    'left/event_stack': IMAGE,
-    'right/event_stack': IMAGE,
     **dict.fromkeys(PICTURES, IMAGE),
 }
 NO_RESULTS = "See the other nodes' diagnostics."
@@ -124,15 +125,18 @@ def _view(
     tick: Tick, rig_from_camera: np.ndarray | None, odom_from_camera: np.ndarray | None,
     has_odometry: bool,
 ) -> View:  # fmt: skip
-    status, info, left, right, *pictures = tick
+    status, info, *pictures = tick
     for (topic, encoding), picture in zip(PICTURES.items(), pictures, strict=True):
         if picture.encoding != encoding:
             raise InputError(f'{topic} is {picture.encoding}, and not {encoding}.')
-    depth_m, sigma_m, rock_probability, classes = (pixels_of(each).copy() for each in pictures)
+    *planes, left, right = map(pixels_of, pictures)
+    depth_m, sigma_m, rock_probability, classes = (plane.copy() for plane in planes)
+    # The stacks stay interleaved: the map reads only three of their channels, at every third tick.
+    left, right = (np.moveaxis(stack, -1, 0) for stack in (left, right))
     return View(
         stamp_ns_of(info), says_live(status), camera := kept_camera_of(info),
         np.eye(4) if rig_from_camera is None else rig_from_camera, odom_from_camera,
-        depth_m, sigma_m, rock_probability, classes, stack_of(left), stack_of(right),
+        depth_m, sigma_m, rock_probability, classes, left, right,
         baseline_m=float(-info.p[3] / camera.fx),
         expects_poses=has_odometry,
         lost_calibration=checks_of(status).lost_calibration,

@@ -8,6 +8,7 @@ way in every view, so that does add up.
 from dataclasses import dataclass
 
 import cv2
+import numba
 import numpy as np
 
 from rock_perception.classes import Surface
@@ -49,20 +50,35 @@ class Relief:
 
 def misfit_of(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel, a weight times the share by which it seems farther, and that weight."""
-    disparity_px = np.float32(sight.camera.fx * sight.baseline_m) / sight.depth_m
-    known = (disparity_px > 0) & (disparity_px < sight.camera.width)
-    disparity_px = np.where(known, disparity_px, np.float32(0))
-    rows, columns = np.indices(known.shape, np.float32)
     left, right = (_detail(stack[BRIEF_CHANNEL]) for stack in (sight.stack, sight.right_stack))
-    left, right = left * known, cv2.remap(right, columns - disparity_px, rows, cv2.INTER_LINEAR)
-    right *= known * np.float32(cv2.norm(left) / (cv2.norm(right, mask=known.view('u1')) + 1e-9))
-    both, unlike = left + right, left - right
-    across, down = (cv2.Sobel(both, -1, *d, ksize=1, scale=0.25) for d in ((1, 0), (0, 1)))
+    focal_baseline = np.float32(sight.camera.fx * sight.baseline_m)
+    disparity_px, right = _register(left, right, sight.depth_m, focal_baseline)
+    gain = cv2.norm(left) / (cv2.norm(right) + 1e-9)  # the cameras' thresholds differ
+    both, unlike = cv2.scaleAdd(right, gain, left), cv2.scaleAdd(right, -gain, left)
+    across, down = (cv2.Sobel(both, -1, *way, ksize=1, scale=0.25) for way in ((1, 0), (0, 1)))
     # Rows that are a little out of line would pass for relief wherever the texture is oblique.
-    unlike -= down * (np.vdot(unlike, down) / (np.vdot(down, down) + np.float32(1e-9)))
+    unlike = cv2.scaleAdd(down, -np.vdot(unlike, down) / (cv2.norm(down) ** 2 + 1e-9), unlike)
     across *= disparity_px
-    trusted = across / (cv2.blur(unlike * unlike, (7, 7)) + np.float32(LEAST_NOISE))
+    trusted = across / (cv2.sqrBoxFilter(unlike, cv2.CV_32F, (7, 7)) + np.float32(LEAST_NOISE))
     return trusted * unlike, trusted * across
+
+
+@numba.njit(cache=True, nogil=True, error_model='numpy')
+def _register(
+    left: np.ndarray, right: np.ndarray, depth_m: np.ndarray, focal_baseline: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The disparity, and `right` moved onto `left`. All three are 0 where there is no match."""
+    disparity_px, moved = np.zeros_like(left), np.zeros_like(left)
+    for v in range(left.shape[0]):
+        for u in range(left.shape[1]):
+            shift = focal_baseline / depth_m[v, u]
+            if 0 < shift < u:
+                at, share = u - int(shift), shift - int(shift)
+                moved[v, u] = right[v, at] + share * (right[v, at - 1] - right[v, at])
+                disparity_px[v, u] = shift
+            else:
+                left[v, u] = 0
+    return disparity_px, moved
 
 
 def _detail(picture: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ class Results:
         sent = {
             'depth_status': depth_status_message(self.checks, *header, live),
             'right/camera_info': messages.camera_info_message(view.camera, *header, BASELINE_M),
-            'right/event_stack': messages.event_stack_message(view.right_stack, *header),
+            'right/event_stack': messages.event_stack_message(view.right_stack[:6], *header),
             'left/event_stack': messages.event_stack_message(view.stack, *header),
             'left/rock_probability': messages.image_message(view.rock_probability, *header),
             'left/classes': messages.image_message(view.classes, *header),
