@@ -9,7 +9,15 @@ from pathlib import Path
 
 import numpy as np
 from roof_scenes import FIRST_JUDGED_SEED, CachedRoof, placed, poor_pose, strapped_roof
-from site_scores import IN_HOLE_M, count_apart, error_of, misses_m, watched_holes
+from site_scores import (
+    IN_HOLE_M,
+    count_apart,
+    count_touching,
+    error_of,
+    free_places_m,
+    misses_m,
+    watched_holes,
+)
 
 from rock_perception.config import Config
 from rock_perception.events.checks import Checks
@@ -20,7 +28,7 @@ from rock_perception.replay.mapping import TICKS_PER_SITES
 from rock_perception.roof.mapper import RoofMapper
 from rock_perception.simulation.world import START_NS, World
 
-NEAR_M, ENOUGH_SITES = 2.0, 5
+NEAR_M, ENOUGH_SITES, WIDE_HOLE_M = 2.0, 5, 0.038
 MOVING_S, SETTLING_S, PARKED_S = 1.5, 1.0, 60.0
 POSES = {
     'Exact poses': lambda roof, stamp_ns, _: roof.pose(stamp_ns),
@@ -36,12 +44,15 @@ class Outcome:
     unsafe: int  # likewise
     sites: int  # this and the rest are of the last message
     errors: list
-    misses_m: np.ndarray
+    misses_m: np.ndarray  # of each open hole
+    widths_m: np.ndarray  # likewise
+    free: int  # cells of `drillable`, where that is in odom
+    touching: int  # those at which the bit would touch steel
     cpu_ms: float  # for each tick
 
 
 def messages_of(views):
-    """What the map says about these views, at the rates of `process` and the node."""
+    """What the map says about these views, at the rates of `process` and the node; and the map."""
     mapper, messages = RoofMapper(), []
     mapper.survey_period_s = SURVEY_PERIOD_S
     for ticks, view in enumerate(views, 1):
@@ -50,12 +61,12 @@ def messages_of(views):
             mapper.survey_period_s = 0
         if ticks == len(views) or ticks % TICKS_PER_SITES == 0:
             messages.append(mapper.sites())
-    return messages
+    return messages, mapper
 
 
 def judge(roof, views):
     started_s = time.process_time()
-    messages = messages_of(views)
+    messages, mapper = messages_of(views)
     cpu_ms, errors = 1000 * (time.process_time() - started_s) / len(views), []
     for listed in messages:
         pose = np.eye(4) if listed.frame_id == 'odom' else roof.pose(listed.stamp_ns)
@@ -63,10 +74,12 @@ def judge(roof, views):
         axes = [pose[:3, :3] @ site.axis for site in listed.sites]
         errors.append([error_of(roof.plan, *site) for site in zip(places_m, axes, strict=True)])
     holes_m = watched_holes(roof.plan, roof.rig, [roof.pose(ns) for ns in roof.stamps_ns])
+    free_m = free_places_m(mapper.grid()) if mapper.frame_id == 'odom' else np.empty((0, 2))
     return Outcome(
         roof.scenario.range_m, sum(map(len, errors)),
         sum(error.unsafe for each in errors for error in each), count_apart(places_m), errors[-1],
-        misses_m(holes_m, places_m), cpu_ms,
+        misses_m(holes_m, places_m), holes_m[:, 3], len(free_m), count_touching(roof.plan, free_m),
+        cpu_ms,
     )  # fmt: skip
 
 
@@ -74,6 +87,7 @@ def figures(outcomes):
     near = [outcome for outcome in outcomes if outcome.range_m <= NEAR_M]
     errors = [error for outcome in near for error in outcome.errors]
     misses = np.concatenate([[], *(outcome.misses_m for outcome in near)])
+    wide = np.concatenate([[], *(outcome.widths_m for outcome in near)]) >= WIDE_HOLE_M
     found_m, sites = misses[misses < IN_HOLE_M], [outcome.sites for outcome in outcomes]
 
     def median(values, scale=1):
@@ -83,9 +97,16 @@ def figures(outcomes):
         'Unsafe sites, over all messages': (
             f'{sum(o.unsafe for o in outcomes)} of {sum(o.offered for o in outcomes)}'
         ),
+        'Drillable cells that touch steel': (
+            f'{sum(o.touching for o in outcomes)} of {sum(o.free for o in outcomes)}'
+        ),
         'Roofs with at least 5 sites': f'{sum(n >= ENOUGH_SITES for n in sites)} of {len(sites)}',
         'Sites on a roof, median': median(sites),
+        'Within 2 m: roofs with at least 5 sites': (
+            f'{sum(o.sites >= ENOUGH_SITES for o in near)} of {len(near)}'
+        ),
         'Within 2 m: open holes found': f'{len(found_m)} of {len(misses)}',
+        'Of those of 38 mm or more': f'{sum(misses[wide] < IN_HOLE_M)} of {sum(wide)}',
         'Within 2 m: hole centre, median mm': median(found_m, 1000),
         'Within 2 m: height, median mm': median([error.height_m for error in errors], 1000),
         'Within 2 m: axis, median degrees': median([error.axis_deg for error in errors]),

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
+
+from rock_perception.classes import Surface
+from rock_perception.roof.surface import FREE
 
 BIT_RADIUS_M, PLATE_RADIUS_M = 0.0125, 0.075
 WORST_HEIGHT_M, WORST_AXIS_DEG = 0.05, 20
@@ -30,6 +34,20 @@ def error_of(plan, position_m, axis):
         float(min(abs(z_m - roof_m), abs(z_m - seat_m))),
         float(np.degrees(np.arccos(np.clip(axis @ normal, -1, 1)))),
     )
+
+
+def free_places_m(grid):
+    """The middle of each cell of a `drillable` grid at which the bit may go."""
+    rows, columns = np.nonzero(grid.values == FREE)
+    return (np.column_stack([columns, rows]) + 0.5) * grid.cell_m + grid.frame_from_grid[:2, 3]
+
+
+def count_touching(plan, places_m):
+    """How many bits at these x and y would touch steel or cable."""
+    rock = (plan.surface == Surface.ROCK).view(np.uint8)
+    room_m = (cv2.distanceTransform(rock, cv2.DIST_L2, 5) - 0.5) * plan.cell_m
+    near = plan.at(room_m, *places_m.T) < BIT_RADIUS_M + 2 * plan.cell_m
+    return sum(plan.touches_steel(*place_m, BIT_RADIUS_M) for place_m in places_m[near])
 
 
 def count_apart(places_m, apart_m=0.1):

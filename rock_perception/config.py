@@ -84,7 +84,7 @@ class RoofConfig(Section):
         0.025, gt=0, le=0.1, description='No site where the height is less certain, in m.'
     )
     max_axis_sigma_deg: float = Field(
-        6.0, gt=0, le=30, description='No site where the axis is less certain, in degrees.'
+        6.5, gt=0, le=30, description='No site where the axis is less certain, in degrees.'
     )
     bolt_spacing_m: float = Field(
         1.2, ge=0.5, le=1.5, description='Of the bolt pattern, in m. 30 CFR 75.222 allows 1.5.'

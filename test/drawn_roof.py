@@ -15,7 +15,7 @@ from rock_perception.roof.mapper import RoofMapper
 from rock_perception.roof.view import View
 
 CAMERA = Camera(300, 240, 240.0, 240.0, 149.5, 119.5)
-BASELINE_M = 0.1
+BASELINE_M, WAVELENGTH_M = 0.1, 0.4
 TICK_NS = 100_000_000  # every third one, which is all that the map takes
 HEIGHT_M, STRAP_Y_M, HALF_WIDTH_M, HOLE_RADIUS_M = 1.2, 0.2, 0.06, 0.02
 HOLES_M = np.array([[-0.2513, STRAP_Y_M], [0.1021, STRAP_Y_M]])
@@ -51,12 +51,17 @@ class DrawnRoof:
 
     steel: dict = field(default_factory=lambda: {strap: Surface.STRAP})
     curvature: float = 0.0  # of the arch across y
+    ripple_m: float = 0.0  # of waves across y that the pictures show, and depth smooths away
+    sag_m: float = 0.0  # of the steel under the rock, which depth does not show either
     tilt_deg: float = 0.0
     path: object = swaying
     tick: int = 0
 
     def height_m(self, y_m):
         return HEIGHT_M - self.curvature * y_m**2 / 2
+
+    def ripples_m(self, y_m):
+        return self.ripple_m * np.sin(2 * np.pi * y_m / WAVELENGTH_M)
 
     def view(self, **changes):
         """The next one."""
@@ -69,6 +74,7 @@ class DrawnRoof:
             depth_m = (self.height_m(eye_y + depth_m * rays[..., 1]) - eye_z) / rays[..., 2]
         x_m, y_m = eye_x + depth_m * rays[..., 0], eye_y + depth_m * rays[..., 1]
         picture = cv2.remap(_TEXTURE, 200 * x_m, 200 * y_m, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
+        x_m, y_m = x_m - self.sag_m * rays[..., 0], y_m - self.sag_m * rays[..., 1]
         rock, classes = np.ones_like(x_m), np.full(x_m.shape, Surface.ROCK, np.uint8)
         for inside_m, surface in self.steel.items():
             cover = np.clip(0.5 + inside_m(x_m, y_m) / 0.006, 0, 1).astype(np.float32)
@@ -76,7 +82,7 @@ class DrawnRoof:
             classes[cover > 0.3] = surface
         stacks = (
             np.repeat(np.int8(10 * each)[None], CHANNELS, axis=0)
-            for each in (picture, from_the_right(picture, depth_m))
+            for each in (picture, from_the_right(picture, depth_m + self.ripples_m(y_m)))
         )
         view = View(
             START_NS + self.tick * TICK_NS, True, CAMERA, RIG_FROM_CAMERA, pose, depth_m,

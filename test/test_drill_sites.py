@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import trimesh
 from drawn_roof import (
+    CAMERA,
     HALF_WIDTH_M,
     HEIGHT_M,
     HOLE_RADIUS_M,
@@ -48,6 +49,11 @@ def of_kind(mapper, kind):
     return [site for site in mapper.sites().sites if site.kind is kind]
 
 
+def free_places_m(grid):
+    places_m = (np.argwhere(grid.values == 0)[:, ::-1] + 0.5) * grid.cell_m
+    return (places_m + grid.frame_from_grid[:2, 3]).T
+
+
 def test_holes_are_centred_to_a_fifth_of_a_pixel_and_rock_keeps_its_clearance(mapper):
     holes = sorted(of_kind(mapper, Kind.STRAP_HOLE), key=lambda site: site.position_m[0])
     np.testing.assert_allclose([hole.position_m[:2] for hole in holes], HOLES_M, atol=0.001)
@@ -69,6 +75,53 @@ def test_a_mesh_opening_is_open_rock_and_the_bit_clears_its_wires():
     sites = of_kind(mapper, Kind.OPEN_ROCK)
     assert len(sites) == len(mapper.sites().sites) >= 5
     assert all(-wires(*site.position_m[:2]) > BIT_M + 0.012 for site in sites)
+
+
+def test_mesh_that_sags_under_the_rock_is_cleared_where_it_truly_is():
+    roof = DrawnRoof({wires: Surface.MESH}, sag_m=0.04)
+    grid = roof.show(sigma_m=np.full(CAMERA.size[::-1], 0.028, np.float32)).grid()
+    x_m, y_m = free_places_m(grid)
+    assert len(x_m) > 100 and np.all(-wires(x_m, y_m) > BIT_M + 0.008)
+
+
+def test_a_hole_over_mesh_is_offered_only_between_its_wires():
+    def sheet(x_m, y_m):
+        """A wire grazes the second hole, too thinly to be seen there."""
+        hidden = abs(y_m - STRAP_Y_M) < HALF_WIDTH_M
+        return np.where(hidden, -1, wires(x_m, y_m + 0.05))
+
+    (hole,) = of_kind(
+        DrawnRoof({sheet: Surface.MESH, strap: Surface.STRAP}).show(), Kind.STRAP_HOLE
+    )
+    np.testing.assert_allclose(hole.position_m[:2], HOLES_M[0], atol=0.001)
+
+
+def test_a_square_bolt_head_that_is_called_rock_is_no_hole():
+    def bolted(x_m, y_m):
+        head_m = -square((-0.08, STRAP_Y_M), HOLE_RADIUS_M)(x_m, y_m)
+        return np.minimum(strap(x_m, y_m), head_m)
+
+    assert len(of_kind(DrawnRoof({bolted: Surface.STRAP}).show(), Kind.STRAP_HOLE)) == len(HOLES_M)
+
+
+def test_relief_that_depth_smooths_away_is_recovered_and_makes_the_axis_less_sure():
+    roof = DrawnRoof({}, ripple_m=0.008)
+    mapper, y_m = roof.show(), np.linspace(-0.15, 0.15, 13)
+    sites = [mapper.may_drill((0, each_m, 0)).nearest for each_m in y_m]
+    heights_m = [site.position_m[2] - HEIGHT_M for site in sites]
+    np.testing.assert_allclose(heights_m, roof.ripples_m(y_m), atol=0.003)
+    assert sites[6].axis[1] == pytest.approx(-0.1, abs=0.035)
+    flat_deg = DrawnRoof({}).show().may_drill((0, 0, 0)).nearest.axis_sigma_deg
+    assert sites[6].axis_sigma_deg > 2 * flat_deg
+    mapper.config = RoofConfig(max_axis_sigma_deg=flat_deg)
+    assert 'too uncertain' in mapper.may_drill((0, 0, 0)).reason
+
+
+def test_no_rock_is_offered_whose_air_was_out_of_view(mapper):
+    edge_m = (0.5, -0.1, 0)  # a cable 0.5 m under it would lie beyond the edge of every picture
+    assert 'edge of the view' in mapper.may_drill(edge_m).reason
+    mapper.config = RoofConfig(hanging_depth_m=0)
+    assert mapper.may_drill(edge_m)
 
 
 def test_nothing_is_offered_where_the_roof_is_too_steep():

@@ -56,47 +56,49 @@ def as_seen(
     pose[:2, 3] -= layers.corner_m
     lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy])
     pixels = _pixels(layers.views, layers.height_m, pose, lens, sight.depth_m)
-    pixels = cv2.resize(pixels, None, fx=DOTS, fy=DOTS)
+    u, v = (cv2.resize(each, None, fx=DOTS, fy=DOTS) for each in pixels)
     picture = sight.stack[PICTURE_CHANNEL] * np.float32(1 / STEPS_PER_EVENT)
     return (
-        cv2.remap(sight.rock_probability, pixels, None, cv2.INTER_LINEAR, borderValue=UNSEEN),
-        cv2.remap(picture, pixels, None, cv2.INTER_LINEAR),
+        cv2.remap(sight.rock_probability, u, v, cv2.INTER_LINEAR, borderValue=UNSEEN),
+        cv2.remap(picture, u, v, cv2.INTER_LINEAR),
     )
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model='numpy')
 def _drop(
     depth_m: np.ndarray, sigma_m: np.ndarray, classes: np.ndarray, misfit: np.ndarray,
     misfit_weight: np.ndarray, rays: np.ndarray, pose: np.ndarray, sums: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     """Gives the cells that got a pixel."""
     hit = np.zeros(sums.shape[:2], np.bool_)
+    one, per_cell = np.float32(1), np.float32(1 / CELL_M)
     (xx, xy, xz, x_m), (yx, yy, yz, y_m), (zx, zy, zz, z_m) = pose[0], pose[1], pose[2]
     for v in range(depth_m.shape[0]):
         for u in range(v & 1, depth_m.shape[1], 2):
             depth, sigma, a, b = depth_m[v, u], sigma_m[v, u], rays[v, u, 0], rays[v, u, 1]
             dx, dy, dz = xx * a + xy * b + xz, yx * a + yy * b + yz, zx * a + zy * b + zz
-            column, row = (x_m + depth * dx) / CELL_M, (y_m + depth * dy) / CELL_M
+            column, row = (x_m + depth * dx) * per_cell, (y_m + depth * dy) * per_cell
             inside = 0 <= column < sums.shape[1] and 0 <= row < sums.shape[0]
             if not (inside and depth > 0 and 0 < sigma < depth and dz > LEAST_RISE):
                 continue
-            i, j, weight = int(row), int(column), 1 / (sigma * sigma)
+            i, j = np.uint64(row), np.uint64(column)
+            weight, per_rise = one / (sigma * sigma), one / (depth * dz)
             sums[i, j, WEIGHT] += weight
             sums[i, j, HEIGHT] += weight * (z_m + depth * dz)
-            sums[i, j, PIXELS] += 1
-            sums[i, j, U] += u
-            sums[i, j, V] += v
-            sums[i, j, RUN_X] += dx / dz
-            sums[i, j, RUN_Y] += dy / dz
+            sums[i, j, PIXELS] += one
+            sums[i, j, U] += np.float32(u)
+            sums[i, j, V] += np.float32(v)
+            sums[i, j, RUN_X] += depth * dx * per_rise
+            sums[i, j, RUN_Y] += depth * dy * per_rise
             sums[i, j, DEPTH] += depth
-            sums[i, j, MISFIT] += misfit[v, u] / (depth * dz)
-            sums[i, j, MISFIT_WEIGHT] += misfit_weight[v, u] / (depth * dz) ** 2
-            sums[i, j, CLASSES + min(classes[v, u], KINDS - 1)] += 1
+            sums[i, j, MISFIT] += misfit[v >> 1, u] * per_rise
+            sums[i, j, MISFIT_WEIGHT] += misfit_weight[v >> 1, u] * per_rise * per_rise
+            sums[i, j, CLASSES + min(classes[v, u], KINDS - 1)] += one
             hit[i, j] = True
     return hit
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model='numpy')
 def _update_cells(
     sums: np.ndarray, worth: float, stamp_ns: int, focal_px: float, views: np.ndarray,
     height_m: np.ndarray, variance_m2: np.ndarray, misfit: np.ndarray, conflicts: np.ndarray,
@@ -138,13 +140,13 @@ def _update_cells(
                 track_px[i, j, k] += share * (moment - track_px[i, j, k])
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model='numpy')
 def _pixels(
     views: np.ndarray, height_m: np.ndarray, pose: np.ndarray, lens: np.ndarray, depth_m: np.ndarray
 ) -> np.ndarray:
     """Where each cell is in the picture; far outside it if the cell is unknown or hidden."""
     rows, columns = views.shape
-    pixels = np.full((rows, columns, 2), -1e6, np.float32)
+    pixels = np.full((2, rows, columns), -1e6, np.float32)
     for i in range(rows):
         for j in range(columns):
             total, count = 0.0, 0.0
@@ -163,11 +165,11 @@ def _pixels(
             v = lens[1] * (pose[0, 1] * x + pose[1, 1] * y + pose[2, 1] * z) / depth + lens[3]
             inside = 0 <= u < depth_m.shape[1] and 0 <= v < depth_m.shape[0]
             if inside and not depth_m[int(v), int(u)] < NEAREST_SHARE * depth:
-                pixels[i, j, 0], pixels[i, j, 1] = u, v
+                pixels[0, i, j], pixels[1, i, j] = u, v
     return pixels
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model='numpy')
 def _update_dots(
     rock: np.ndarray, shown: np.ndarray, worth: float, looks: np.ndarray, doubt: np.ndarray,
     picture: np.ndarray,

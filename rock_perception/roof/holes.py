@@ -71,16 +71,16 @@ def find_holes(layers: Layers, allowed: np.ndarray, height_sigma_m: np.ndarray) 
     return holes
 
 
-def _dips(doubt: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+def _dips(doubt: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:
     """The row and column of the most rocklike dot of each small patch that steel surrounds."""
     if not allowed.any():
-        return np.empty((0, 2), int)
-    doubt = cv2.blur(doubt, (3, 3))
-    around = cv2.morphologyEx(doubt, cv2.MORPH_CLOSE, np.ones((13, 13), np.uint8))
-    dips = allowed & (around - doubt > LEAST_DIP) & (around > 0.7)
-    dips &= doubt == cv2.erode(doubt, np.ones((9, 9), np.uint8))
-    _, _, _, centres = cv2.connectedComponentsWithStats(dips.view(np.uint8))
-    return np.rint(centres[1:, ::-1]).astype(int)
+        return []
+    levels = cv2.blur(cv2.convertScaleAbs(doubt, alpha=255), (3, 3))  # bytes are filtered faster
+    around = cv2.morphologyEx(levels, cv2.MORPH_CLOSE, np.ones((13, 13), np.uint8))
+    dips = allowed & (around - levels > round(255 * LEAST_DIP)) & (around > round(255 * 0.7))
+    dips &= levels == cv2.erode(levels, np.ones((9, 9), np.uint8))
+    patches, _ = cv2.findContours(dips.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [np.rint(patch.mean(axis=(0, 1))[::-1]).astype(int) for patch in patches]
 
 
 def _outline(doubt: np.ndarray, centre_m: complex) -> _Ring | None:

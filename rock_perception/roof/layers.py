@@ -1,6 +1,6 @@
 """The map: a square of named layers over the x and y of its frame, which slides with the rig."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,15 +59,16 @@ class Layers:
         return self.corner * CELL_M
 
     def plans(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return {name: plan for name, plan in vars(self).items() if name != 'corner'}
 
     def part(self, box: Box) -> 'Layers':
         """Some of the map. It shares its memory with the whole."""
-        parts = {}
-        for name, plan in self.plans().items():
-            scale = len(plan) // max(len(self.views), 1)
-            parts[name] = plan[tuple(slice(s.start * scale, s.stop * scale) for s in box)]
-        return replace(self, corner=self.corner + np.array([box[1].start, box[0].start]), **parts)
+        in_dots = tuple(slice(each.start * DOTS, each.stop * DOTS) for each in box)
+        parts = {
+            name: plan[box if len(plan) == len(self.views) else in_dots]
+            for name, plan in self.plans().items()
+        }
+        return Layers(self.corner + np.array([box[1].start, box[0].start]), **parts)
 
     def centred_on(self, place_m: np.ndarray) -> 'Layers':
         """This map if the place is near its middle; otherwise a copy that has slid there."""

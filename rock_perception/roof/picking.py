@@ -46,7 +46,7 @@ class _Choices:
         self._y_m, self._x_m = (self._corner_m[::-1] + (self._cells + 0.5) * CELL_M).T
 
     def distances_m(self, place_m: np.ndarray) -> np.ndarray:
-        return np.hypot(self._x_m - place_m[0], self._y_m - place_m[1])
+        return np.sqrt((self._x_m - place_m[0]) ** 2 + (self._y_m - place_m[1]) ** 2)
 
     def place_m(self, index: int) -> np.ndarray:
         """The dot of that cell that has the most room."""

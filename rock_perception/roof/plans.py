@@ -17,12 +17,11 @@ def most_within(plan: np.ndarray, radius: float) -> np.ndarray:
 
 def mean_around(plan: np.ndarray, counted: np.ndarray, width: int) -> np.ndarray:
     """The mean of the counted places in a square about each place; 0 where there are none."""
-    weight = counted.astype(np.float32)
     total, count = (
-        cv2.blur(field, (width, width), borderType=cv2.BORDER_CONSTANT)
-        for field in (plan * weight, weight)
+        cv2.boxFilter(field, cv2.CV_32F, (width, width), None, (-1, -1), False, cv2.BORDER_CONSTANT)
+        for field in (plan * counted, counted.view(np.uint8))
     )
-    return total / np.maximum(count, np.float32(0.5 / width**2))
+    return total / np.maximum(count, np.float32(0.5))
 
 
 def distance_to(chosen: np.ndarray) -> np.ndarray:

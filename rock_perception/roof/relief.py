@@ -17,11 +17,11 @@ from rock_perception.roof.plans import distance_to, mean_around
 from rock_perception.roof.view import Sight
 
 BRIEF_CHANNEL = 1  # the last 24 ms: successive views then share none of their noise
-LEAST_NOISE = 0.3  # squared steps of the stack
+LEAST_NOISE = 1.0  # squared steps of the stack
 BLURS = (1.0, 2.2, 8.0)  # cells; between them lie a fine band and a coarse one
-NOISE = (0.26, 0.14)  # the mean size of each band on a flat roof, for a weight of 1
-GAIN = 1.6  # noise adds to the weights, and so shrinks the misfit
-MESH_FADING = 4.0  # in mesh the pictures show two depths
+NOISE = (0.26, 0.135)  # the mean size of each band on a flat roof, for a weight of 1
+GAINS = (1.6, 1.3)  # noise adds to the weights, and so shrinks the misfit
+MESH_FADING = 3.6  # in mesh the pictures show two depths
 ROOF_CELLS = 61  # the width over which a roof is taken to be equally rough
 
 
@@ -39,27 +39,30 @@ class Relief:
         weights = blurred[..., 1] + wide_weight / 10
         bands_m = -np.diff(blurred[..., 0] / weights, axis=0)
         inner, height_m = distance_to(layers.views == 0) > 3, np.zeros_like(wide_weight)
-        for band_m, noise in zip(bands_m, NOISE, strict=True):
+        for band_m, noise, gain in zip(bands_m, NOISE, GAINS, strict=True):
             power = mean_around(abs(band_m) * np.sqrt(weights[1]), inner, ROOF_CELLS) ** 2
             signal = np.maximum(power - noise**2, 0)
-            height_m += band_m * signal / (signal + noise**2)
+            height_m += gain * band_m * signal / (signal + noise**2)
         mesh = mean_around(layers.classes[..., Surface.MESH], inner, 11)
         roughness_m = np.sqrt((signal + (noise / 3) ** 2) / wide_weight)
-        return cls(GAIN * np.exp(-MESH_FADING * mesh) * height_m, roughness_m)
+        return cls(np.exp(-MESH_FADING * mesh) * height_m, roughness_m)
 
 
 def misfit_of(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
-    """For each pixel, a weight times the share by which it seems farther, and that weight."""
+    """A weight times the share by which each pixel seems farther, and that weight.
+
+    Their rows are pairs of the picture's, which halves the work.
+    """
     left, right = (_detail(stack[BRIEF_CHANNEL]) for stack in (sight.stack, sight.right_stack))
     focal_baseline = np.float32(sight.camera.fx * sight.baseline_m)
-    disparity_px, right = _register(left, right, sight.depth_m, focal_baseline)
+    disparity_px, right = _register(left, right, sight.depth_m[::2], focal_baseline)
     gain = cv2.norm(left) / (cv2.norm(right) + 1e-9)  # the cameras' thresholds differ
     both, unlike = cv2.scaleAdd(right, gain, left), cv2.scaleAdd(right, -gain, left)
     across, down = (cv2.Sobel(both, -1, *way, ksize=1, scale=0.25) for way in ((1, 0), (0, 1)))
     # Rows that are a little out of line would pass for relief wherever the texture is oblique.
     unlike = cv2.scaleAdd(down, -np.vdot(unlike, down) / (cv2.norm(down) ** 2 + 1e-9), unlike)
     across *= disparity_px
-    trusted = across / (cv2.sqrBoxFilter(unlike, cv2.CV_32F, (7, 7)) + np.float32(LEAST_NOISE))
+    trusted = across / (cv2.sqrBoxFilter(unlike, cv2.CV_32F, (9, 5)) + np.float32(LEAST_NOISE))
     return trusted * unlike, trusted * across
 
 
@@ -82,5 +85,6 @@ def _register(
 
 
 def _detail(picture: np.ndarray) -> np.ndarray:
-    picture = picture.astype(np.float32)
-    return cv2.GaussianBlur(picture, (3, 3), 0) - cv2.blur(picture, (11, 11))
+    rows = picture[::2].astype(np.float32)
+    rows[: len(picture) // 2] += picture[1::2]
+    return cv2.GaussianBlur(rows, (3, 1), 0) - cv2.blur(rows, (11, 5))

@@ -30,7 +30,7 @@ MOST_MESH_SHARE = 0.05  # of the pixels within a quarter of a metre
 SURE_MESH_SHARE, MESH_REACH_M = 0.15, 0.6  # a sheet goes on where the network loses it
 MOST_CABLE_SHARE = 0.08  # of the pixels of nine cells
 POSE_SIGMAS = 3.0
-UNFUSED_SHARE = 0.65  # of the doubt, which is all that one view may have
+UNFUSED_SHARE = 0.65  # one view may have this much of the doubt, and its margins are wider by it
 SOLID = [Surface.STRAP, Surface.PLATE, Surface.CABLE, Surface.OTHER]
 
 
@@ -54,6 +54,8 @@ class Ground:
 
     def rules_for_rock(self) -> dict[Verdict, np.ndarray]:
         glimpsed = (self._inside_m < BORDER_M) | (self.run > GREATEST_RUN)
+        # The air under it must have been in view too, or a cable there would be missed.
+        glimpsed |= ~self._behind(self._inside_m > BORDER_M, self.config.hanging_depth_m)
         reach_m = max(self.bit_m + self.config.clearance_m / self.share, self._plate_m + CELL_M)
         return self._always | {
             Verdict.GLIMPSED: self._always[Verdict.GLIMPSED] | glimpsed,
@@ -107,17 +109,26 @@ class Ground:
         detail = abs(cv2.blur(picture, (3, 3)) - cv2.blur(picture, (11, 11)))
         return mean_around(in_cells(detail), distance_to(~self.bare) > 2.5, 13)
 
+    @cached_property
+    def cable_share(self) -> np.ndarray:
+        return self.layers.classes[..., Surface.CABLE] + self.layers.classes[..., Surface.OTHER]
+
     def _under_cable(self, reach_m: float) -> np.ndarray:
         """A thin cable takes the roof's depth, so it is mapped farther along the sightline."""
-        classes = self.layers.classes
-        share = classes[..., Surface.CABLE] + classes[..., Surface.OTHER]
-        cables = np.minimum(cv2.blur(share, (3, 3)), share) > MOST_CABLE_SHARE
-        cables = most_within(cables.view(np.uint8), reach_m / CELL_M)
-        places = np.dstack([*np.indices(cables.shape, np.float32)[::-1]])
-        run = self.layers.sightline[..., :2]
+        share = np.minimum(cv2.blur(self.cable_share, (3, 3)), self.cable_share)
+        cables = most_within((share > MOST_CABLE_SHARE).view(np.uint8), reach_m / CELL_M)
+        drops_m = np.arange(self.config.hanging_depth_m / self.share, 0, -0.1)
+        return np.any([cables, *(self._behind(cables, drop_m) for drop_m in drops_m)], axis=0)
+
+    def _behind(self, chosen: np.ndarray, drop_m: float) -> np.ndarray:
+        """What the cameras saw behind the air that is this far under each cell."""
+        places, run = self._sightlines
+        at = cv2.scaleAdd(run, drop_m / CELL_M, places)
+        return cv2.remap(chosen.view(np.uint8), at, None, cv2.INTER_NEAREST) > 0
+
+    @cached_property
+    def _sightlines(self) -> tuple[np.ndarray, np.ndarray]:
+        run = self.layers.sightline[..., :2].copy()
         if not self.fused and self.seen.any():  # down is not known, so it is square to the roof
-            run = run + np.median(self.seats.rise[self.seen], axis=0).astype(np.float32)
-        shift, under = run * np.float32(1 / CELL_M), cables.copy()
-        for drop_m in np.arange(self.config.hanging_depth_m, 0, -0.1, dtype=np.float32):
-            under |= cv2.remap(cables, places + drop_m * shift, None, cv2.INTER_NEAREST)
-        return under > 0
+            run += np.median(self.seats.rise[self.seen], axis=0)
+        return np.dstack([*np.indices(self.seen.shape, np.float32)[::-1]]), run

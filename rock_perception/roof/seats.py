@@ -16,8 +16,9 @@ USUAL_RELIEF_M = 0.0046
 RELIEF_POWER = 0.35
 # The axis is off by the relief that stays unresolved, so it too is surer on a smooth roof. Fitted
 # on simulated roofs, under a plate of 0.15 m.
-AXIS_SIGMA_DEG, USUAL_SIGMA_M, USUAL_ROUGHNESS_M = 5.0, 0.01, 0.002
-ROUGHNESS_POWER = 0.38
+AXIS_SIGMA_DEG, USUAL_SIGMA_M, USUAL_ROUGHNESS_M = 4.6, 0.01, 0.002
+ROUGHNESS_POWER = 0.42
+DOUBLING_STEP_M = 0.06  # a step is steeper than depth shows it
 
 
 @dataclass(frozen=True)
@@ -32,28 +33,39 @@ class Seats:
     def of(cls, layers: Layers, plate_size_m: float) -> 'Seats':
         """Of no meaning where the plate would reach an unknown cell."""
         known, radius = layers.views > 0, plate_size_m / 2 / CELL_M + 0.1
-        height_m = np.where(known, layers.height_m, mean_around(layers.height_m, known, 25))
-        fine = Relief.of(layers)
-        under = disc(radius)
-        along_m = under * (np.arange(len(under), dtype=np.float32) - len(under) // 2) * CELL_M
-        kernel = along_m / (along_m**2).sum()
-        rise = np.dstack(
-            [cv2.filter2D(height_m + fine.height_m, -1, k) for k in (kernel, kernel.T)]
-        )
-        # Two blurs of a slope or an even arch differ by a constant, which the last term removes.
-        relief_m = cv2.blur(height_m, (3, 3)) - cv2.blur(cv2.blur(height_m, (11, 11)), (11, 11))
-        inner = most_within((~known).view(np.uint8), 6) == 0
-        inner[:6] = inner[-6:] = inner[:, :6] = inner[:, -6:] = False
-        relief_m = abs(relief_m - mean_around(relief_m, inner, 41))
-        roughness = np.maximum(mean_around(relief_m, inner, 81) / USUAL_RELIEF_M, 0.3)
+        coarse_m = np.where(known, layers.height_m, mean_around(layers.height_m, known, 25))
+        uneven_m, inner = _unevenness_m(coarse_m, known)
+        relief = np.maximum(mean_around(uneven_m, inner, 81) / USUAL_RELIEF_M, 0.3)
         sigma_m = mean_around(np.sqrt(layers.variance_m2), known, 5)
-        sigma_m = LASTING_SHARE * sigma_m * roughness**RELIEF_POWER
+        sigma_m *= LASTING_SHARE * relief**RELIEF_POWER
+        fine = Relief.of(layers)
         axis_sigma_deg = AXIS_SIGMA_DEG * np.sqrt(sigma_m / USUAL_SIGMA_M)
         axis_sigma_deg *= (fine.roughness_m / USUAL_ROUGHNESS_M) ** ROUGHNESS_POWER
-        step_m = most_within(relief_m * inner, 2 * radius)
-        return cls(height_m + fine.height_m, rise, step_m, sigma_m, axis_sigma_deg)
+        height_m, step_m = coarse_m + fine.height_m, most_within(uneven_m * inner, 2 * radius)
+        axis_sigma_deg *= 1 + (step_m / DOUBLING_STEP_M) ** 2
+        passing = np.sqrt(1 + 1 / np.maximum(layers.views, 1))  # the noise that views average out
+        return cls(
+            height_m, _rise(height_m, radius), step_m, sigma_m * passing, axis_sigma_deg * passing
+        )
 
     def axis(self, cell: tuple[int, int]) -> np.ndarray:
         """The unit normal, which points into the rock."""
         normal = np.append(-self.rise[cell], 1.0)
         return normal / np.linalg.norm(normal)
+
+
+def _rise(height_m: np.ndarray, radius: float) -> np.ndarray:
+    """Of the least-squares plane through a disc about each cell."""
+    under = disc(radius)
+    along_m = under * (np.arange(len(under), dtype=np.float32) - len(under) // 2) * CELL_M
+    kernel = along_m / (along_m**2).sum()
+    return np.dstack([cv2.filter2D(height_m, -1, each) for each in (kernel, kernel.T)])
+
+
+def _unevenness_m(height_m: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The departure from an even roof, and the cells that are far enough inside to have one."""
+    inner = most_within((~known).view(np.uint8), 6) == 0
+    inner[:6] = inner[-6:] = inner[:, :6] = inner[:, -6:] = False
+    relief_m = cv2.blur(height_m, (3, 3)) - cv2.blur(cv2.blur(height_m, (11, 11)), (11, 11))
+    # Two blurs of a slope or an even arch differ by a constant, which the last term removes.
+    return abs(relief_m - mean_around(relief_m, inner, 41)), inner

@@ -16,11 +16,12 @@ from rock_perception.roof.plans import as_dots, distance_to, mean_around, most_i
 from rock_perception.roof.rules import Ground
 from rock_perception.roof.seats import Seats
 from rock_perception.roof.verdicts import Verdict
-from rock_perception.roof.wires import Lattice, distance_to_wires_m, find_lattice
+from rock_perception.roof.wires import NO_LATTICE, Lattice, distance_to_wires_m, find_lattice
 
 MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more
 SHARP_PIXEL_M = 0.006
 MOST_DOUBT_IN_OPENING = 0.14
+AMPLE_DETAIL_EVENTS = 0.3  # where rock shows so much, a cable would show too
 SAG_SIGMAS = 3.5  # of the height: mesh hangs under the rock, and so is mapped along the sightline
 
 
@@ -60,7 +61,9 @@ def survey(
 ) -> Survey:
     """One view alone is not `fused`."""
     ground = Ground(layers, config, now_ns, pose_sigma_m, fused)
-    lattice = find_lattice(layers.picture, as_dots(ground.bare))
+    by_cell, suits_holes = _first_of(ground.rules_for_rock()), ground.suits_holes()
+    matters = suits_holes.any() or not by_cell.all()  # the search is the dearest step
+    lattice = find_lattice(layers.picture, as_dots(ground.bare)) if matters else NO_LATTICE
     if lattice.is_mesh and fused:
         wires_m = _distance_to_wires_m(ground, lattice)
         wired = wires_m < ground.bit_m + config.wire_clearance_m
@@ -68,12 +71,12 @@ def survey(
     else:  # wires that cannot be placed may be anywhere
         wired = as_dots(lattice.may_be_mesh | ground.shows_mesh())
         at_bit, room_m = _open(ground, wired)
-    by_cell = as_dots(_first_of(ground.rules_for_rock()))
+    verdicts = as_dots(by_cell)
     return Survey(
         layers, ground.seats, now_ns, pose_sigma_m,
-        hole_ground=as_dots(ground.suits_holes()) & ~wired,
+        hole_ground=as_dots(suits_holes) & ~wired,
         risk=_risk(ground),
-        verdicts=np.where(by_cell > 0, by_cell, _first_of(at_bit)),
+        verdicts=np.where(verdicts > 0, verdicts, _first_of(at_bit)),
         clearance_m=room_m - np.float32(config.bit_diameter_m / 2),
     )  # fmt: skip
 
@@ -109,14 +112,12 @@ def _distance_to_wires_m(ground: Ground, lattice: Lattice) -> np.ndarray:
 
 
 def _risk(ground: Ground) -> np.ndarray:
-    seats, doubt = ground.seats, most_in_cells(ground.layers.doubt)
-    nearby_doubt = mean_around(doubt, ground.seen, 13)
-    return (
-        np.sqrt(nearby_doubt)
-        * seats.axis_sigma_deg**2
-        * (1 + ground.run)
-        * (1 + seats.step_m / 0.01)
-    )
+    seats, seen = ground.seats, ground.seen
+    doubt = mean_around(most_in_cells(ground.layers.doubt), seen, 13)
+    cables = mean_around(ground.cable_share, seen, 21)  # one goes on where the network loses it
+    unseen_steel = np.sqrt(doubt / np.clip(ground.detail_events, 0.01, AMPLE_DETAIL_EVENTS))
+    wrong_axis = seats.axis_sigma_deg**2 * (1 + seats.step_m / 0.01)
+    return unseen_steel * (1 + cables / 0.005) * (1 + ground.run) * wrong_axis
 
 
 def _first_of(rules: dict[Verdict, np.ndarray]) -> np.ndarray:

@@ -40,7 +40,7 @@ _REASONS = {
     Verdict.GLIMPSED: 'It was seen too briefly, too obliquely, or only at the edge of the view.',
     Verdict.ONE_WAY: 'It was seen only in straight travel, which hides edges along the motion.',
     Verdict.FAINT: 'The roof there shows too little texture to measure. Light it better.',
-    Verdict.TOO_FAR: 'The height there is too uncertain. Bring the cameras nearer.',
+    Verdict.TOO_FAR: 'The height or the slope there is too uncertain. Bring the cameras nearer.',
     Verdict.STEEP: 'The roof there is too steep.',
     Verdict.UNEVEN: 'There is a step in the roof beside it.',
     Verdict.NOT_ROCK: 'It is steel or cable, or not surely rock.',

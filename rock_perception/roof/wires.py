@@ -39,6 +39,9 @@ class Lattice:
         return self.score >= LEAST_SCORE
 
 
+NO_LATTICE = Lattice(0.0, np.zeros((0, 2), np.float32))
+
+
 def find_lattice(picture: np.ndarray, rock: np.ndarray) -> Lattice:
     """The two crossing combs that best fit the spectrum of the picture, where `rock` is set."""
     spectrum, (teeth, gaps, weights) = _spectrum(picture, rock), _combs()
@@ -115,7 +118,8 @@ def _as_complex(pairs: np.ndarray) -> np.ndarray:
 def _spectrum(picture: np.ndarray, rock: np.ndarray) -> np.ndarray:
     """How far each frequency stands out from its neighbours over all tiles, in deviations."""
     detail = (picture - mean_around(picture, rock, 7)) * rock
-    detail /= np.sqrt(mean_around(detail * detail, rock, 21) + np.float32(1e-6))
+    power = mean_around(in_cells(detail * detail), rock[::DOTS, ::DOTS], 5)
+    detail *= as_dots(1 / np.sqrt(power + np.float32(1e-6)))
     inside = cv2.blur(rock.astype(np.float32), (5, 5)) * rock
     detail, inside = (np.pad(plan, TILE // 2) for plan in (detail * inside * inside, inside))
     taper = np.minimum(1.5 * np.sin(np.pi * (np.arange(TILE) + 0.5) / TILE), 1).astype(np.float32)
