@@ -20,6 +20,7 @@ from rock_perception.learning.recipe import Recipe
 from rock_perception.learning.samples import LazySample
 
 WARM_UP_STEPS = 50
+NORM_SHARE = 0.02  # of the steps so far; batch norm's statistics are noisy over just ten batches
 VALIDATED_EXAMPLES = 256  # bounds the cost of a check
 
 
@@ -62,6 +63,9 @@ class Trainer:
         recipe, ranks, parameters = self.recipe, self.ranks, list(self.network.parameters())
         chosen = self.lessons.of_step(step, recipe)[ranks.own :: ranks.count]
         self.network.train().zero_grad()
+        for layer in self.network.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.momentum = min(0.1, 1 / (NORM_SHARE * step))
         scores = self._score(chosen, np.random.default_rng([recipe.seed, step, ranks.own]))
         scores['loss'].backward()
         ranks.average([p.grad for p in parameters if p.grad is not None])
