@@ -14,11 +14,10 @@ from rock_perception.evaluation.results import Evaluation
 from rock_perception.evaluation.tallies import GROSS_SHARE, within_one_pixel
 from rock_perception.evaluation.tasks import Predictor, Task, truth_of
 from rock_perception.image_files import read_grey
-from rock_perception.report.pictures import class_overlay, depth_picture
+from rock_perception.report.pictures import class_overlay, depth_picture, depth_span_m
 
 CASES_A_GROUP = 4
 WIDEST_PX = 640
-LEAST_DEPTH_SPAN_M = 0.1
 
 # In the order of the kinds in `_mask_errors` and `_depth_errors`.
 MASK_KEY = {
@@ -75,8 +74,7 @@ def _case(task: Task, sample: Sample, masks: Masks, predictors: Sequence[Predict
     else:
         seen = cv2.cvtColor(read_grey(sample.file('left/events')), cv2.COLOR_GRAY2BGR)
     if task == 'stereo':
-        near_m, far_m = np.nanpercentile(truth, (2, 98)).tolist()
-        span_m = near_m, max(far_m, near_m + LEAST_DEPTH_SPAN_M)
+        span_m = depth_span_m(truth)
         errors = [_depth_errors(sample, depth_m, truth) for depth_m in predictions]
         return Case(sample, seen, depth_picture(truth, *span_m), errors, span_m)
     label = class_overlay(cv2.cvtColor(seen, cv2.COLOR_BGR2GRAY), truth)

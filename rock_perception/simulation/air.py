@@ -14,7 +14,7 @@ NEAREST_M = 0.15
 class Air:
     def __init__(self, scenario: Scenario) -> None:
         rng = np.random.default_rng([scenario.seed, 3])
-        self._dust, self._box_m = scenario.dust, scenario.range_m
+        self._box_m = scenario.range_m
         motes = int(MOTES_IN_THICK_DUST * scenario.dust * log_uniform(rng, 0.15, 1))
         count = motes + scenario.drips
         self._start_m = rng.uniform(0, self._box_m, (count, 3))
