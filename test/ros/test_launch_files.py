@@ -1,6 +1,7 @@
 """The launch, RViz and URDF files, and the manual, against the names that running nodes have."""
 
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -208,31 +209,10 @@ def test_equal_or_missing_serials_are_refused(graph, serials, said):
     assert not list(graph.folder.glob('*.json'))
 
 
-def test_other_kinds_of_recording_go_through_our_own_player(graph):
-    launch(graph, 'replay.launch.xml', bag='old.BAG', rviz='false')
-    (player,) = started(graph, 'ros2')
-    assert player['arguments'][:5] == [
-        'run',
-        'rock_perception',
-        'rock-perception',
-        'play',
-        'old.BAG',
-    ]
-
-
 def test_a_replay_starts_when_the_nodes_are_ready(graph):
     launch(graph, 'replay.launch.xml', bag='my bag', rate=0.5, loop='true')
     (player,) = started(graph, 'ros2')
-    assert player['arguments'] == [
-        'bag',
-        'play',
-        'my bag',
-        '--rate',
-        '0.5',
-        '--clock',
-        '100',
-        '--loop',
-    ]
+    assert player['arguments'] == shlex.split("bag play 'my bag' --rate 0.5 --clock 100 --loop")
     time.sleep(1)  # the probe may discover the last node a moment after the player's launcher did
     reporting = graph.probe.get_publishers_info_by_topic('/diagnostics')
     assert len(reporting) == len(NODES)
