@@ -15,9 +15,9 @@ from pathlib import Path
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ('test', 'test/ros')]
 
-from flat_roof import SMALL, FlatRoof
+from flat_roof import SMALL
 from ros_graph import Graph, repeating
-from soak_faults import FAULTS, RESULTS, MovingRig
+from soak_faults import FAULTS, RESULTS, MovingRig, RememberedRoof
 from tables import print_table
 
 from rock_perception.nodes.programs import NODES
@@ -25,6 +25,7 @@ from rock_perception.nodes.warm_up import DAVIS
 
 MOST_MEMORY_MB = 2500
 MEMORY_AT_S = (60, 600)
+FIRING_SHARE = 0.17  # of the pixels, in a packet: a million events a second from each camera
 
 
 class Memory:
@@ -98,7 +99,8 @@ def print_results(times_s, memory):
 def main(minutes, rate, pause_s, small):
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
         graph.received, graph.arrivals_s = (defaultdict(lambda: deque(maxlen=1)) for _ in range(2))
-        rig = MovingRig(graph, FlatRoof(SMALL) if small else FlatRoof(DAVIS, 0.17), rate)
+        roof = RememberedRoof(SMALL) if small else RememberedRoof(DAVIS, FIRING_SHARE)
+        rig = MovingRig(graph, roof, rate)
         graph.listen(*RESULTS)
         graph.send(rig.roof.static_tf())
         graph.start(*NODES)

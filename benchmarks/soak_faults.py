@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from flat_roof import RANGE_M, Drivers
+from flat_roof import PERIOD_PACKETS, RANGE_M, Drivers, FlatRoof
 from ros_graph import OK
 from small_recordings import PACKET_NS, START_NS, info_row, shifted, tf_row
 
@@ -20,6 +20,20 @@ RESULTS = ('left/rock_mask', 'left/depth', 'left/lidar_depth', 'drill_sites', 's
 YEAR_NS = 365 * 86_400 * SECOND_NS
 POSE_PACKETS = 2
 LONGEST_CATCH_UP_S = 0.1
+
+
+class RememberedRoof(FlatRoof):
+    """Finding the edges anew for each packet would take CPU from the graph."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._edges = {}
+
+    def edges(self, side, index):
+        key = side, index % PERIOD_PACKETS, self.knocked_rows
+        if key not in self._edges:
+            self._edges[key] = super().edges(side, index)
+        return self._edges[key]
 
 
 class MovingRig(Drivers):

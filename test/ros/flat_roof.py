@@ -30,15 +30,21 @@ class FlatRoof:
         self.knocked_rows = 0  # how far the right camera's picture has slipped down
         self._signs = np.sign(change) * (abs(change) > np.quantile(abs(change), 1 - firing_share))
 
-    def events(self, side, index, offset_ns=0, msgtype=EVENT_ARRAY):
+    def edges(self, side, index):
+        """Every event that could fire in this packet, in a random order and with no stamp."""
         first = index % PERIOD_PACKETS + (DISPARITY_PX if side == 'right' else 0)
         signs = self._signs[:, first : first + self.lens.width]
         signs = np.roll(signs, self.knocked_rows * (side == 'right'), axis=0)
-        fired = np.random.default_rng(index).permutation(np.argwhere(signs))
-        y, x = fired[: int(len(fired) * SHAKING[index % len(SHAKING)])].T
-        events, start_ns = np.zeros(len(x), EVENT), START_NS + index * PACKET_NS
+        y, x = np.random.default_rng(index).permutation(np.argwhere(signs)).T
+        events = np.zeros(len(x), EVENT)
         events['x'], events['y'], events['on'] = x, y, signs[y, x] > 0
-        events['stamp_ns'] = start_ns + offset_ns + np.arange(len(x)) * PACKET_NS // len(x)
+        return events
+
+    def events(self, side, index, offset_ns=0, msgtype=EVENT_ARRAY):
+        edges, start_ns = self.edges(side, index), START_NS + index * PACKET_NS
+        count = int(len(edges) * SHAKING[index % len(SHAKING)])
+        events = edges[:count]
+        events['stamp_ns'] = start_ns + offset_ns + np.arange(count) * PACKET_NS // count
         data = encode_events(EventPacket(events, *self.lens.size))
         return f'/davis/{side}/events', msgtype, start_ns + PACKET_NS, data
 
