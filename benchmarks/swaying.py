@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from itertools import count
 
 import numpy as np
 
@@ -20,7 +21,8 @@ SCENARIO = Scenario(
     seed=FIRST_UNSEEN_SEED + 1, range_m=2.0, mesh=True, speed_px_s=120, duration_s=2.0
 )
 INFO_NS, SHOT_NS = 40_000_000, 200_000_000
-FIRST_SECOND_AT = 36  # in an EventArray that names no frame; the others follow every 16 bytes
+# Among a message's 32-bit words. An EventArray that names no frame has one for each event.
+SECONDS_AT = {CAMERA_INFO: 1, IMAGE: 1, TF_MESSAGE: 2, EVENT_ARRAY: np.s_[9::4]}
 
 
 @cache
@@ -47,34 +49,42 @@ class Swaying:
 
     def rows(self, duration_s, lidar=False):
         """As the drivers would send them: topic, type, the time of sending, and the bytes."""
-        rig, depth_at = self.world.rig, cache(self.world.lidar_depth)
+        rig, period = self.world.rig, list(self._period(lidar))
         mounts = [Link(rig.frame, s.frame, s.rig_from_optical) for s in rig.sensors.values()]
         yield '/tf_static', TF_MESSAGE, START_NS, tf_message(mounts, START_NS)
-        for now_ns in range(START_NS, START_NS + round(duration_s * SECOND_NS), PACKET_NS):
+        for later_ns in count(0, 2 * self._leg_ns):
+            for topic, msgtype, at_ns, data in period:
+                if at_ns + later_ns > START_NS + duration_s * SECOND_NS:
+                    return
+                yield topic, msgtype, at_ns + later_ns, _restamped(data, msgtype, later_ns)
+
+    def packets(self, duration_s):
+        """Only the events: each packet's side and bytes."""
+        rows = (row for row in self.rows(duration_s) if row[1] == EVENT_ARRAY)
+        return ((topic.split('/')[2], data) for topic, _, _, data in rows)
+
+    def write(self, path, duration_s):
+        with BagWriter(path, compress=True) as bag:
+            for row in self.rows(duration_s, lidar=True):
+                bag.write(*row)
+
+    def _period(self, lidar):
+        """There and back."""
+        rig = self.world.rig
+        for index, now_ns in enumerate(range(START_NS, START_NS + 2 * self._leg_ns, PACKET_NS)):
             pose = Link(FramesConfig().odom, rig.frame, self.world.pose(self._shown_ns(now_ns)))
             yield '/tf', TF_MESSAGE, now_ns, tf_message([pose], now_ns)
             for side in SIDES if now_ns % INFO_NS == 0 else ():
                 info = camera_info_message(rig.sensors[side].camera, now_ns, '')
                 yield f'/davis/{side}/camera_info', CAMERA_INFO, now_ns, info
             if lidar and now_ns % SHOT_NS == 0:
-                sensor = rig.sensors['depth']
+                sensor, depth = rig.sensors['depth'], self.world.lidar_depth(self._shown_ns(now_ns))
                 info = camera_info_message(sensor.camera, now_ns, sensor.frame)
-                image = image_message(depth_at(self._shown_ns(now_ns)), now_ns, sensor.frame)
                 yield '/camera/depth/camera_info', CAMERA_INFO, now_ns, info
+                image = image_message(depth, now_ns, sensor.frame)
                 yield '/camera/depth/image_rect_raw', IMAGE, now_ns, image
-            for side in SIDES:
-                events = self._wire(side, now_ns)
-                yield f'/davis/{side}/events', EVENT_ARRAY, now_ns + PACKET_NS, events
-
-    def packets(self, duration_s):
-        """Only the events: each packet's side and bytes."""
-        for now_ns in range(START_NS, START_NS + round(duration_s * SECOND_NS), PACKET_NS):
-            yield from ((side, self._wire(side, now_ns)) for side in SIDES)
-
-    def write(self, path, duration_s):
-        with BagWriter(path, compress=True) as bag:
-            for row in self.rows(duration_s, lidar=True):
-                bag.write(*row)
+            for side, packets in self._packets.items():
+                yield f'/davis/{side}/events', EVENT_ARRAY, now_ns + PACKET_NS, packets[index]
 
     def _shown_ns(self, now_ns):
         phase_ns = self._haste * (now_ns - START_NS) % (2 * self._leg_ns)
@@ -92,9 +102,9 @@ class Swaying:
         ends = np.searchsorted(stamps_ns, START_NS + np.arange(0, 2 * self._leg_ns, PACKET_NS))
         return [encode_events(EventPacket(part, *size)) for part in np.split(events, ends[1:])]
 
-    def _wire(self, side, now_ns):
-        periods, index = divmod((now_ns - START_NS) // PACKET_NS, len(self._packets[side]))
-        data = bytearray(self._packets[side][index])
-        seconds = np.frombuffer(data, '<i4', (len(data) - FIRST_SECOND_AT) // 4, FIRST_SECOND_AT)
-        seconds[::4] += periods * 2 * self._leg_ns // SECOND_NS
-        return bytes(data)
+
+def _restamped(data, msgtype, later_ns):
+    """By whole seconds, which is cheap enough to do while playing."""
+    copy = bytearray(data)
+    np.frombuffer(copy, '<i4', len(copy) // 4)[SECONDS_AT[msgtype]] += later_ns // SECOND_NS
+    return bytes(copy)

@@ -1,11 +1,13 @@
 """Nodes that are sent a recording at its own speed, with the arrival of each result noted."""
 
+import os
 import struct
 import sys
 import time
 from collections import defaultdict
 from itertools import chain, islice
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import psutil
@@ -24,6 +26,9 @@ MEMORY_AT_S = 60
 
 
 class TimedGraph(Graph):
+    # In one session, as under `ros2 launch`. Linux would ignore niceness between sessions.
+    OWN_GROUP = MappingProxyType({'preexec_fn': os.setpgrp})
+
     def watch(self, *topics):
         self._results = defaultdict(list)
         for topic in topics:

@@ -2,7 +2,6 @@
 
 import threading
 from functools import partial
-from typing import Any
 
 from rock_perception.errors import InputError
 from rock_perception.events.packet import SIDES
@@ -14,7 +13,9 @@ from rock_perception.nodes.inputs import Input
 from rock_perception.nodes.status import Level, Status
 from rock_perception.nodes.transforms import Transforms
 from rock_perception.recordings.conversions import learn_camera_info
-from rock_perception.recordings.message_types import CAMERA_INFO
+from rock_perception.recordings.message_types import CAMERA_INFO, deserialize
+
+_STAMP_END = 12  # in the bytes of a message that starts with a header
 
 
 class LiveCalibration:
@@ -27,10 +28,11 @@ class LiveCalibration:
         )
         self._transforms.claim(self.known.rig_links)
         self.found_pair = threading.Event()
+        self._learnt: dict[SensorName, bytes] = {}
         self._update()
         for side in SIDES:
             learn = partial(self._learn, side)
-            Input(node, [f'/davis/{side}/camera_info'], [CAMERA_INFO], learn)
+            Input(node, [f'/davis/{side}/camera_info'], [CAMERA_INFO], learn, decode=bytes)
         node.polls.append(self._update)
 
     def links(self) -> list[Link]:
@@ -70,9 +72,11 @@ class LiveCalibration:
             )
         return Status(Level.OK, 'No sensor has two parents.')
 
-    def _learn(self, sensor: SensorName, info: Any) -> None:
-        learn_camera_info(self.known, sensor, info)
-        self._update()
+    def _learn(self, sensor: SensorName, data: bytes) -> None:
+        if data[_STAMP_END:] != self._learnt.get(sensor):  # drivers repeat it many times a second
+            learn_camera_info(self.known, sensor, deserialize(data, CAMERA_INFO))
+            self._learnt[sensor] = data[_STAMP_END:]
+            self._update()
 
     def _update(self) -> None:
         self.stereo = self.known.stereo()

@@ -15,9 +15,9 @@ NODES = (
     'stereo_disparity',
 )  # fmt: skip
 
-# Masks and depth are wanted at once. These nodes give way to them, and read in batches.
-_UNHURRIED = 'l515_bridge', 'reprojection', 'roof_map'
-_NICENESS, _NAP_S = 5, 0.05
+# Lost events cost the most, and a late mask or depth comes next. The rest can wait a little.
+_NICENESS = {'event_accumulator': 0, 'segmentation': 2, 'stereo_disparity': 2}
+_UNHURRIED_NICENESS, _UNHURRIED_NAP_S = 6, 0.05
 
 
 def _on_stop(handler: Callable[..., object]) -> None:
@@ -29,7 +29,7 @@ def _run(name: str) -> None:
     # While it starts there is nothing to tidy, and an exception could be lost inside a compiler.
     _on_stop(lambda *_: os._exit(0))
     calm_collector()
-    os.nice(_NICENESS if name in _UNHURRIED else 0)
+    os.nice(_NICENESS.get(name, _UNHURRIED_NICENESS))
     forgo_thread_pools()
     from rock_perception.nodes.session import ros_session
 
@@ -38,7 +38,7 @@ def _run(name: str) -> None:
             node = import_module(f'rock_perception.nodes.{name}').NODE(name)
             stops: list[int] = []
             _on_stop(lambda number, _: stops.append(number))
-            node.spin_until(lambda: bool(stops), nap_s=_NAP_S if name in _UNHURRIED else 0)
+            node.spin_until(lambda: bool(stops), nap_s=0 if name in _NICENESS else _UNHURRIED_NAP_S)
     except InputError as error:
         sys.exit(f'{name}: {error}')
     _on_stop(signal.SIG_IGN)  # type: ignore[arg-type]  # launch repeats the terminal's Ctrl-C

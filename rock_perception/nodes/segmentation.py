@@ -31,7 +31,7 @@ class SegmentationNode(PerceptionNode):
         self._segmenter(rehearsal_stack())
         rehearse_memory()
         self._outputs = Outputs(self, 'left/rock_mask', 'left/rock_probability', 'left/classes')
-        worker = Worker(lambda: self.config.live.max_lag_s, self.faults)
+        worker = Worker(lambda: self.config.live.max_lag_s, self.faults, prompt=True)
         stacks = Input(
             self, ['left/event_stack'], [IMAGE],
             lambda image: worker.submit(partial(self._segment, image)),

@@ -32,7 +32,7 @@ class StereoDisparityNode(PerceptionNode):
         self._matcher(rehearsal_stack(), rehearsal_stack(), DAVIS.fx, BASELINE_M)
         rehearse_memory()
         self._outputs = Outputs(self, 'left/depth', 'left/depth_sigma', 'disparity', 'points')
-        worker = Worker(lambda: self.config.live.max_lag_s, self.faults)
+        worker = Worker(lambda: self.config.live.max_lag_s, self.faults, prompt=True)
         pairing = Pairing(
             self, list(INPUTS), lambda *tick: worker.submit(partial(self._match, *tick))
         )

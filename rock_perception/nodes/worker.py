@@ -14,9 +14,12 @@ class Worker:
     """Does jobs in order, so a short burst loses nothing. Once behind, it skips to the newest."""
 
     def __init__(
-        self, max_lag_s: Callable[[], float], faults: Faults, after_skip: Job = lambda: None
-    ) -> None:
+        self, max_lag_s: Callable[[], float], faults: Faults, after_skip: Job = lambda: None,
+        *, prompt: bool = False,
+    ) -> None:  # fmt: skip
+        """If `prompt`, it is also behind when its queue has lasted that long, however short."""
         self._max_lag_s, self._faults, self._after_skip = max_lag_s, faults, after_skip
+        self._prompt, self._queued_since_s = prompt, 0.0
         self._waiting: deque[tuple[float, Job]] = deque()
         self._changed = threading.Condition()
         self._closed = self._skipped = False
@@ -29,6 +32,8 @@ class Worker:
         with self._changed:
             self._waiting.append((time.monotonic(), job))
             self._skip_if_behind()
+            if len(self._waiting) == 1:
+                self._queued_since_s = self._waiting[0][0]
             self._changed.notify()
 
     def close(self) -> None:
@@ -51,7 +56,8 @@ class Worker:
         return Status(Level.OK, 'Keeping up.' if values['rate_hz'] else 'Nothing to do.', values)
 
     def _skip_if_behind(self) -> None:
-        if len(self._waiting) > 1 and time.monotonic() - self._waiting[0][0] > self._max_lag_s():
+        since_s = self._queued_since_s if self._prompt else self._waiting[0][0]
+        if len(self._waiting) > 1 and time.monotonic() - since_s > self._max_lag_s():
             self._dropped.total += len(self._waiting) - 1
             self._waiting, self._skipped = deque([self._waiting[-1]]), True
 

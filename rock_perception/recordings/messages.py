@@ -34,7 +34,10 @@ _DISPARITY_STEP_PX = 1 / 16
 
 def image_message(pixels: np.ndarray, stamp_ns: int, frame_id: str) -> bytes:
     """The array decides the encoding: `mono8`, `rgb8`, or one like `16UC1` and `32FC1`."""
-    return serialize(_image(pixels, stamp_ns, frame_id))
+    image = _image(pixels, stamp_ns, frame_id)
+    # The pixels come last, after their number. Serialising them would copy them three times.
+    data, image.data = image.data, image.data[:0]
+    return b''.join([serialize(image)[:-4], len(data).to_bytes(4, 'little'), data.data])
 
 
 def event_stack_message(stack: np.ndarray, stamp_ns: int, frame_id: str) -> bytes:

@@ -14,6 +14,7 @@ from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from types import MappingProxyType
 
 HERE = Path(__file__).resolve().parent
 os.environ.update(
@@ -72,6 +73,8 @@ def _own_domain():
 class Graph(ExitStack):
     """Everything in one ROS domain of its own. Leaving it stops every process that it started."""
 
+    OWN_GROUP = MappingProxyType({'start_new_session': True})
+
     def __init__(self, folder):
         super().__init__()
         self.folder, domain = folder, self.enter_context(_own_domain())
@@ -96,7 +99,7 @@ class Graph(ExitStack):
         with (self.folder / f'{name}.txt').open('w') as log:
             self.processes[name] = subprocess.Popen(
                 command, stdout=log, stderr=log, env=self.environment | environment,
-                start_new_session=True,
+                **self.OWN_GROUP,
             )  # fmt: skip
         return self.processes[name]
 
