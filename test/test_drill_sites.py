@@ -96,12 +96,19 @@ def test_a_hole_over_mesh_is_offered_only_between_its_wires():
     np.testing.assert_allclose(hole.position_m[:2], HOLES_M[0], atol=0.001)
 
 
-def test_a_square_bolt_head_that_is_called_rock_is_no_hole():
+def test_a_square_bolt_head_is_no_hole_though_the_network_draws_one():
     def bolted(x_m, y_m):
-        head_m = -square((-0.08, STRAP_Y_M), HOLE_RADIUS_M)(x_m, y_m)
-        return np.minimum(strap(x_m, y_m), head_m)
+        near = abs(x_m - HOLES_M[1, 0]) < 0.04
+        head_m = np.minimum(
+            -square(HOLES_M[1], 0.021)(x_m, y_m), HALF_WIDTH_M - abs(y_m - STRAP_Y_M)
+        )
+        return np.where(near, head_m, strap(x_m, y_m))
 
-    assert len(of_kind(DrawnRoof({bolted: Surface.STRAP}).show(), Kind.STRAP_HOLE)) == len(HOLES_M)
+    called, pictured, mapper = DrawnRoof(), DrawnRoof({bolted: Surface.STRAP}), RoofMapper()
+    for _ in range(20):
+        mapper.add(called.view(stack=pictured.view().stack))
+    (hole,) = of_kind(mapper, Kind.STRAP_HOLE)
+    np.testing.assert_allclose(hole.position_m[:2], HOLES_M[0], atol=0.001)
 
 
 def test_relief_that_depth_smooths_away_is_recovered_and_makes_the_axis_less_sure():

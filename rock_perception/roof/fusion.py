@@ -22,6 +22,7 @@ NEAREST_SHARE = 0.8  # of a cell's depth; whatever is nearer hides it, and says 
 # The present picture less a blurred past. Slower channels keep a ghost of where the rig last stood.
 PICTURE_CHANNEL = 3
 UNSEEN = -1e30  # so low that it survives interpolation
+THREE = np.ones(3, np.float32)  # cells each way, over which a dot's height is averaged
 KINDS = len(Surface)
 # What one view says of a cell: sums over its pixels, followed by their count in each class.
 WEIGHT, HEIGHT, PIXELS, U, V, RUN_X, RUN_Y, DEPTH, MISFIT, MISFIT_WEIGHT, CLASSES = range(11)
@@ -55,7 +56,11 @@ def as_seen(
     camera, pose = sight.camera, map_from_camera.copy()
     pose[:2, 3] -= layers.corner_m
     lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy])
-    pixels = _pixels(layers.views, layers.height_m, pose, lens, sight.depth_m)
+    weights, weighted_m = (
+        cv2.sepFilter2D(plan, -1, THREE, THREE, borderType=cv2.BORDER_CONSTANT)
+        for plan in (layers.views, layers.views * layers.height_m)
+    )
+    pixels = _pixels(weights, weighted_m, pose, lens, sight.depth_m)
     u, v = (cv2.resize(each, None, fx=DOTS, fy=DOTS) for each in pixels)
     picture = sight.stack[PICTURE_CHANNEL] * np.float32(1 / STEPS_PER_EVENT)
     return (
@@ -142,22 +147,18 @@ def _update_cells(
 
 @numba.njit(cache=True, nogil=True, error_model='numpy')
 def _pixels(
-    views: np.ndarray, height_m: np.ndarray, pose: np.ndarray, lens: np.ndarray, depth_m: np.ndarray
-) -> np.ndarray:
+    weights: np.ndarray, weighted_m: np.ndarray, pose: np.ndarray, lens: np.ndarray,
+    depth_m: np.ndarray,
+) -> np.ndarray:  # fmt: skip
     """Where each cell is in the picture; far outside it if the cell is unknown or hidden."""
-    rows, columns = views.shape
+    rows, columns = weights.shape
     pixels = np.full((2, rows, columns), -1e6, np.float32)
     for i in range(rows):
         for j in range(columns):
-            total, count = 0.0, 0.0
-            for row in range(max(i - 1, 0), min(i + 2, rows)):
-                for column in range(max(j - 1, 0), min(j + 2, columns)):
-                    total += views[row, column] * height_m[row, column]
-                    count += views[row, column]
-            if not count:
+            if not weights[i, j]:
                 continue
             x, y = (j + 0.5) * CELL_M - pose[0, 3], (i + 0.5) * CELL_M - pose[1, 3]
-            z = total / count - pose[2, 3]
+            z = weighted_m[i, j] / weights[i, j] - pose[2, 3]
             depth = pose[0, 2] * x + pose[1, 2] * y + pose[2, 2] * z
             if depth <= 0:
                 continue

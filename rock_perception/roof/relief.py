@@ -18,6 +18,7 @@ from rock_perception.roof.view import Sight
 
 BRIEF_CHANNEL = 1  # the last 24 ms: successive views then share none of their noise
 LEAST_NOISE = 1.0  # squared steps of the stack
+TILES = (8, 5)  # across and down the picture
 BLURS = (1.0, 2.2, 8.0)  # cells; between them lie a fine band and a coarse one
 NOISE = (0.26, 0.135)  # the mean size of each band on a flat roof, for a weight of 1
 GAINS = (1.6, 1.3)  # noise adds to the weights, and so shrinks the misfit
@@ -60,7 +61,7 @@ def misfit_of(sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     both, unlike = cv2.scaleAdd(right, gain, left), cv2.scaleAdd(right, -gain, left)
     across, down = (cv2.Sobel(both, -1, *way, ksize=1, scale=0.25) for way in ((1, 0), (0, 1)))
     # Rows that are a little out of line would pass for relief wherever the texture is oblique.
-    unlike = cv2.scaleAdd(down, -np.vdot(unlike, down) / (cv2.norm(down) ** 2 + 1e-9), unlike)
+    unlike -= down * _local_ratio(unlike * down, down * down)
     across *= disparity_px
     trusted = across / (cv2.sqrBoxFilter(unlike, cv2.CV_32F, (9, 5)) + np.float32(LEAST_NOISE))
     return trusted * unlike, trusted * across
@@ -82,6 +83,12 @@ def _register(
             else:
                 left[v, u] = 0
     return disparity_px, moved
+
+
+def _local_ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """Of their means over tiles, blended from one tile to the next."""
+    top, bottom = (cv2.resize(plan, TILES, interpolation=cv2.INTER_AREA) for plan in (above, below))
+    return cv2.resize(top / (bottom + np.float32(1e-3)), above.shape[::-1])
 
 
 def _detail(picture: np.ndarray) -> np.ndarray:

@@ -44,7 +44,6 @@ class Tracker:
         if view.live:
             self._live_ns = view.stamp_ns
         sight, pose = view.sight() if view.live else None, view.odom_from_camera
-        depths_m, known_share = sight.known_depths_m() if sight else (np.empty(0), 0.0)
         self.has_poses |= view.expects_poses
         self._fault = self._fault_of(view)
         if view.lost_calibration:
@@ -52,7 +51,8 @@ class Tracker:
                 self._restart(recovering=0)
             return
         if pose is None:
-            self._confirmed &= not (self.has_poses and known_share >= WIDE_SHARE)
+            if self.has_poses and sight and sight.known_depths_m()[1] >= WIDE_SHARE:
+                self._confirmed = False
             return
         self.has_poses = True
         if self._has_jumped(view.stamp_ns, pose):
@@ -61,7 +61,10 @@ class Tracker:
         self._looked, self._saw = self._looked or self._tick, self._saw or self._tick
         self._check_rest(view.stamp_ns - self._saw[0], pose)
         due = view.stamp_ns - self._looked[0] >= VIEW_PERIOD_NS
-        if sight and due and known_share >= LEAST_KNOWN_SHARE and pose[2, 2] > LEAST_RISE:
+        if not (sight and due and pose[2, 2] > LEAST_RISE):
+            return
+        depths_m, known_share = sight.known_depths_m()
+        if known_share >= LEAST_KNOWN_SHARE:
             self._range_m, self._focal_px = float(np.median(depths_m)), sight.camera.fx
             self._look(sight, pose, wide=known_share >= WIDE_SHARE)
 
