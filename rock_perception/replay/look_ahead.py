@@ -1,7 +1,7 @@
 """Checking the rig on a recording's opening, so that a replay is right from its first frame."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -18,6 +18,7 @@ from rock_perception.events.windows import RATE_HZ
 from rock_perception.geometry.rig import Rig
 from rock_perception.recordings.recording import Events, Recording
 from rock_perception.replay.feeder import Feeder
+from rock_perception.replay.read_ahead import read_ahead
 from rock_perception.replay.recorded_calibration import RecordedCalibration
 
 LEAST_TICKS, MOST_TICKS = 2 * RATE_HZ, 10 * RATE_HZ
@@ -84,9 +85,10 @@ def _frames(
     recording: Recording, calibration: RecordedCalibration, config: Config, monitor: RigMonitor
 ) -> Iterator[EventFrame]:
     feeder = Feeder(calibration, config, monitor)
-    for item in recording.items({'depth'}):
-        with suppress(InputError):  # the replay reports it
-            yield from feeder.feed(item)
+    with closing(read_ahead(recording.items({'depth'}))) as items:
+        for item in items:
+            with suppress(InputError):  # the replay reports it
+                yield from feeder.feed(item)
     yield from feeder.flush()
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 Done = TypeVar('Done')
 
-# One thread reads and accumulates the events, and cannot feed more than these.
+# One thread accumulates the events, and cannot feed more than these.
 WORKERS = min(os.cpu_count() or 1, 4)
 
 

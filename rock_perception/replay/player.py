@@ -1,6 +1,7 @@
 """From a recording's messages to the work that each one calls for."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -39,6 +40,7 @@ from rock_perception.replay.lidar import LidarViews
 from rock_perception.replay.look_ahead import check_opening
 from rock_perception.replay.mapping import Placement, RecordedRoof
 from rock_perception.replay.placing import PoseQueue
+from rock_perception.replay.read_ahead import read_ahead
 from rock_perception.replay.recorded_calibration import RecordedCalibration
 from rock_perception.report.findings import findings
 from rock_perception.report.run_log import RunLog
@@ -76,12 +78,13 @@ class Player:
         self._unplaced = PoseQueue[tuple[EventFrame, dict[Side, str]]](self._feeder.poses)
         self.log, self.roof = RunLog(recording.sources), RecordedRoof(config, topics)
 
-    def jobs(self) -> Iterator[Job]:
+    def jobs(self) -> Generator[Job, None, None]:
         images = set(self._lidar.sensors)
         if self._color_segmenter:
             images.add('color')
-        for item in self._recording.items(images):
-            yield from self._jobs_for(item)
+        with closing(read_ahead(self._recording.items(images))) as items:
+            for item in items:
+                yield from self._jobs_for(item)
         yield from self._ticks(self._feeder.flush(), is_last=True)
         for tick in self._unplaced.rest():
             yield self._begin(*tick, None)

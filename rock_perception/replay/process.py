@@ -60,7 +60,7 @@ def _play(
 ) -> Player:  # fmt: skip
     with BagWriter(path) as bag:
         player = Player(source, bag, config, rig, topics)
-        with closing(run_in_order(player.jobs())) as finished:
+        with closing(player.jobs()) as jobs, closing(run_in_order(jobs)) as finished:
             for done in finished:
                 _write(bag, player.take(done))
                 if progress:
