@@ -27,7 +27,7 @@ from rock_perception.simulation.mounting import build_rig
 from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario
 
 DURATION_S, CHUNK_BYTES, BOARD_VIEWS = 2, 1 << 20, 14
-BATCH, FEW_STEPS, MORE_STEPS = 8, 5, 45
+BATCH, FEW_STEPS, MORE_STEPS = 8, 5, 105
 
 
 def second_run_s(*arguments, out=None):
