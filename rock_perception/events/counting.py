@@ -10,7 +10,8 @@ SLICES = 2  # a window gives two changes, the older one first
 SLICE_NS = SECOND_NS // RATE_HZ // SLICES
 PULSE_BINS = 32
 PULSE_BIN_NS = SECOND_NS // RATE_HZ // PULSE_BINS + 1
-BLOCK_EVENTS = 256  # their cells are worked out together, in vector instructions
+BLOCK_EVENTS = 4096  # their cells are worked out together, in vector instructions
+TALLY_EVENTS = 256
 
 _END_NS = PULSE_BINS * PULSE_BIN_NS
 _IGNORED = 2 * PULSE_BINS  # the bin of events that are off the sensor, or out of the window
@@ -45,7 +46,8 @@ def _count(
             counts[cells[i]] += stays[i]
         for i in range(events if on_ramp else 0):
             next_slice[cells[i]] += passes[i]
-        _tally(bins[:events], pulses)
+        for start in range(0, events, TALLY_EVENTS):
+            _tally(bins[start : min(start + TALLY_EVENTS, events)], pulses)
 
 
 @numba.njit(inline='always')
@@ -74,7 +76,7 @@ def _locate(
 
 @numba.njit(inline='always')
 def _tally(bins: np.ndarray, pulses: np.ndarray) -> None:
-    """Most blocks lie within one instant. One by one, each event would wait for the last."""
+    """Most often they lie within one instant. One by one, each event would wait for the last."""
     off_bin, differences, ons = bins[0] & ~1, 0, 0
     for i in range(len(bins)):
         differences |= bins[i] ^ off_bin
