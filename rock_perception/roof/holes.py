@@ -13,6 +13,7 @@ import numpy as np
 from rock_perception.classes import Surface
 from rock_perception.roof.layers import DOT_M, DOTS, Layers
 from rock_perception.roof.plans import as_dots, mean_around
+from rock_perception.roof.seats import Seats
 
 # Places and directions are complex numbers here, x + iy, and places are in metres from dot 0.
 SPOKES = np.exp(2j * np.pi * np.arange(32) / 32)
@@ -26,7 +27,8 @@ MOST_DOUBT_INSIDE, LEAST_DOUBT_AROUND = 0.42, 0.8
 MOST_PLATE_SHARE, LEAST_STRAP_SHARE = 0.1, 0.35
 MOST_RAGGEDNESS = 0.06  # of the radius
 LEAST_ROUNDNESS = 0.7  # 1 where every edge runs along the rim, and 0 for texture
-MOST_SQUARENESS = 0.33  # 1 for a sharp square, and 0 for a circle
+MOST_SQUARENESS = 0.38  # 1 for a sharp square, and 0 for a circle
+MOST_LOPSIDEDNESS = 0.35  # 0.64 where half a rim shows, which misleads the network too
 SIGMA_PX = 0.3  # mostly the lag of the sensor's pixels, which no number of views averages out
 SIGMA_OF_HEIGHT = 0.4  # a wrong height moves a hole along the sightline
 SIGMA_OF_DISAGREEMENT = 0.3  # between the network's centre and the picture's
@@ -45,7 +47,7 @@ class _Ring:
     radii_m: np.ndarray  # along each of SPOKES
 
 
-def find_holes(layers: Layers, allowed: np.ndarray, height_sigma_m: np.ndarray) -> list[Hole]:
+def find_holes(layers: Layers, allowed: np.ndarray, seats: Seats) -> list[Hole]:
     """`allowed` marks the dots at which a hole's centre may be."""
     run_x, run_y, pixel_m = np.moveaxis(layers.sightline, -1, 0)
     plates, straps = (
@@ -60,9 +62,11 @@ def find_holes(layers: Layers, allowed: np.ndarray, height_sigma_m: np.ndarray) 
         if not (outline and (rim := picture.rim_near(outline))):
             continue
         cell, centre_m = (row // DOTS, column // DOTS), (outline.centre_m + rim.centre_m) / 2
+        # Where a strap bridges a hollow, depth is of neither.
+        height_sigma_m = np.hypot(seats.sigma_m[cell], seats.step_m[cell] / 2)
         sigmas_m = (
             SIGMA_PX * pixel_m[cell],
-            SIGMA_OF_HEIGHT * height_sigma_m[cell] * np.hypot(run_x[cell], run_y[cell]),
+            SIGMA_OF_HEIGHT * height_sigma_m * np.hypot(run_x[cell], run_y[cell]),
             SIGMA_OF_DISAGREEMENT * abs(outline.centre_m - rim.centre_m),
         )
         place_m = layers.corner_m + DOT_M / 2 + (centre_m.real, centre_m.imag)
@@ -120,10 +124,13 @@ class _Picture:
             roundness = np.mean(1 - 2 * along**2 / (across**2 + along**2 + 1e-9), axis=1)
             best = np.argmax(roundness * np.sqrt(np.maximum((across - along).mean(axis=1), 0)))
             rim = _Ring(centres_m[best // len(GROWTHS)], radii_m[best % len(GROWTHS)])
-        powers = abs(slopes[best]) ** 2
-        squares = abs(powers @ np.exp(4j * np.angle(slopes[best])))
-        is_round = roundness[best] > LEAST_ROUNDNESS and squares < MOST_SQUARENESS * powers.sum()
-        return rim if is_round else None
+        powers, edges = abs(slopes[best]) ** 2, across[best]
+        is_rim = (
+            roundness[best] > LEAST_ROUNDNESS
+            and abs(powers @ np.exp(4j * np.angle(slopes[best]))) < MOST_SQUARENESS * powers.sum()
+            and abs(edges @ SPOKES) < MOST_LOPSIDEDNESS * edges.sum()
+        )
+        return rim if is_rim else None
 
 
 def _sampled(plan: np.ndarray, places_m: np.ndarray, interpolation: int) -> np.ndarray:

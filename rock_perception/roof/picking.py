@@ -15,7 +15,7 @@ from rock_perception.roof.sites import Kind, Site
 from rock_perception.roof.survey import Survey
 from rock_perception.roof.verdicts import UNDECIDED, Verdict
 
-APART_M = 0.15
+APART_M = 0.125
 MOST_NEARBY = 8  # sites in open rock, within one bolt spacing
 ENOUGH, VIEW_M = 6, 2.0  # with so many so near, more come only from the best of the roof
 BEST_SHARE = 0.1
@@ -104,7 +104,7 @@ class Picker:
         for site in reversed(self._known.values()):
             place_m = site.position_m[:2]
             good = site.kind == Kind.OPEN_ROCK and survey.verdict_at(place_m) == Verdict.DRILLABLE
-            if good and all(_apart_m(site, other_m) > APART_M * 0.8 for other_m in places_m):
+            if good and all(_apart_m(site, other_m) > APART_M - CELL_M for other_m in places_m):
                 take(place_m)
         while np.isfinite(risks).any():
             take(choices.place_m(int(risks.argmin())))
@@ -149,7 +149,7 @@ def nearest_open_rock(survey: Survey, place_m: np.ndarray) -> Site | None:
 
 def hole_sites(survey: Survey, config: RoofConfig) -> list[Site]:
     sites: list[Site] = []
-    for hole in find_holes(survey.layers, survey.hole_ground, survey.seats.sigma_m):
+    for hole in find_holes(survey.layers, survey.hole_ground, survey.seats):
         clearance_m = hole.radius_m - config.bit_diameter_m / 2
         sigma_m = float(np.hypot(hole.sigma_m, survey.pose_sigma_m))
         repeated = any(_apart_m(site, hole.centre_m) < 2 * hole.radius_m for site in sites)
