@@ -55,7 +55,8 @@ class StereoMatcher:
             unknown = np.full((height, width), np.nan, np.float32)
             return Depth(unknown, unknown, focal_px, baseline_m, disparities - 1)
 
-        inputs = network_inputs(*(padded(s[:FADING_CHANNELS]) for s in (left, right)), disparities)
+        both = padded(left[:FADING_CHANNELS]), padded(right[:FADING_CHANNELS])
+        inputs = network_inputs(*both, disparities)
         ((output,),) = self._network.run(
             None, {name: value[None] for name, value in inputs.items()}
         )
