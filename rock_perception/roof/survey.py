@@ -98,7 +98,7 @@ def _in_mesh(ground: Ground, wires_m: np.ndarray) -> tuple[dict[Verdict, np.ndar
     """Likewise, where the lattice says where the wires are."""
     doubt, rock, config = ground.layers.doubt, as_dots(ground.bare), ground.config
     doubtful, solid_m = doubt > MOST_DOUBT_IN_OPENING, DOT_M * distance_to(~rock)
-    wires_m = np.minimum(wires_m, DOT_M * (distance_to(doubtful) + 0.5))
+    wires_m = np.minimum(wires_m, DOT_M * distance_to(doubtful) + DOT_M)
     return {
         Verdict.NOT_ROCK: doubtful | ~rock,
         Verdict.MESH: wires_m < ground.bit_m + config.wire_clearance_m,
