@@ -67,7 +67,7 @@ class Ground:
     def suits_holes(self) -> np.ndarray:
         """A hole vouches for itself by its shape, and a strap is its own seat."""
         glimpsed = (self._inside_m < 0) | (self.run > GREATEST_HOLE_RUN)
-        cable = self._under_cable(self.bit_m + self.config.wire_clearance_m)
+        cable = self._under_cable(self._plate_m)
         return ~np.any([glimpsed, cable, *self._always.values()], axis=0)
 
     def shows_mesh(self) -> np.ndarray:
