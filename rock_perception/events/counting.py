@@ -42,10 +42,11 @@ def _count(
         block = words[first : first + 2 * BLOCK_EVENTS]
         events = len(block) // 2
         on_ramp = _locate(block, start_ns, width, height, cells, bins, stays, passes)
-        for i in range(events):
-            counts[cells[i]] += stays[i]
+        # A slice gets what is passed on to it first, so no sum depends on where the blocks end.
         for i in range(events if on_ramp else 0):
             next_slice[cells[i]] += passes[i]
+        for i in range(events):
+            counts[cells[i]] += stays[i]
         for start in range(0, events, TALLY_EVENTS):
             _tally(bins[start : min(start + TALLY_EVENTS, events)], pulses)
 
