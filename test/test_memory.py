@@ -110,7 +110,7 @@ def test_a_wire_that_one_view_misses_is_remembered_and_new_steel_or_mud_shows_at
     views = np.full((8, HEIGHT, WIDTH), 0.99, np.float32)
     for tick, view in enumerate(views[:-1]):
         view[:, 60 + 4 * tick] = 0.3
-    views[-1, :20], views[-1, 100:] = 0.2, np.nan
+    views[-1, :20], views[-1, 100:] = 0.45, np.nan
     memory, mesh = MaskMemory(), np.full((HEIGHT, WIDTH), Surface.MESH, np.uint8)
     for tick, view in enumerate(views):
         chances = memory.add(Chances(view, mesh), moving_right(), tick_stamp_ns(10**9 + tick))

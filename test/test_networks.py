@@ -102,6 +102,12 @@ def test_the_lone_edges_of_a_plain_thing_get_a_rough_depth_and_nothing_else_does
     assert np.isnan(rough.depth_m[:, 106:148]).all() and np.isnan(strict.depth_m).all()
 
 
+@pytest.mark.parametrize('speed_px_s', [10, 30])
+def test_a_slow_roof_gets_no_rough_depth(speed_px_s):
+    result, _ = last_result(**SMALL, speed_px_s=speed_px_s, threshold=0.35)
+    assert np.nanmax(result.depth.disparity_sigma_px) <= StereoConfig().max_sigma_px
+
+
 def test_a_roof_nearer_than_the_search_is_unknown():
     frame = last_result()[0].frame
     depth = match(frame, frame.left.stack, frame.right.stack, StereoConfig(min_range_m=3))

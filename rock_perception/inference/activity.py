@@ -10,7 +10,7 @@ RECENT_CHANNEL = 3  # one event fades out of it in about 0.4 s
 LEAST_LIKENESS = 0.1  # of pixels that are two apart; four times what noise has by chance
 FAINTEST_EVENTS = 0.045
 LEAST_PICTURE_SHARE = 0.03
-SPARSE_SHARE = 0.1  # of the pixels, in one window; a moving roof fires several times as many
+SPARSE_SHARE = 0.25  # of the picture; even a slow roof fires all over it
 
 
 def recently_active(stack: np.ndarray, widest_gap_px: int) -> np.ndarray:
@@ -32,9 +32,8 @@ def is_moving(stack: np.ndarray) -> bool:
 
 def lone_edges(stack: np.ndarray) -> np.ndarray:
     """The pixels at the latest events, if those are few and not just noise."""
-    if np.count_nonzero(stack[0]) > SPARSE_SHARE * stack[0].size or not is_moving(stack):
-        return np.zeros(stack[0].shape, bool)
-    return cv2.dilate((stack[PRESENT_CHANNEL] != 0).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    near = cv2.dilate((stack[PRESENT_CHANNEL] != 0).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    return near & (np.count_nonzero(near) < SPARSE_SHARE * near.size and is_moving(stack))
 
 
 def _shows_a_picture(recent: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """The probability of rock, averaged with that of the last ticks along the picture's motion.
 
 A small network errs differently as the roof moves over its grid, so successive views vote. Unknown
-stays unknown, and the newest view has enough weight to refuse by itself what is plainly steel.
+stays unknown, and the newest view refuses by itself what it takes for steel.
 """
 
 from dataclasses import replace
@@ -12,6 +12,7 @@ from rock_perception.inference.past import Past
 from rock_perception.inference.segmentation import Chances
 
 KEPT = 0.7  # of the past's weight, each tick
+MOST_RISE = 0.3  # over the newest view's probability
 
 
 class MaskMemory:
@@ -24,4 +25,4 @@ class MaskMemory:
         weight = 1 + KEPT * past_weight
         rock = past + (chances.rock - past) / weight
         self._past.keep(np.fmax(rock, 0), weight * np.isfinite(rock), stamp_ns)
-        return replace(chances, rock=rock)
+        return replace(chances, rock=np.minimum(rock, chances.rock + MOST_RISE))

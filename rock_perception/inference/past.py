@@ -16,7 +16,7 @@ class Past:
     def __init__(self, stride: int) -> None:
         self._stride, self._stamp_ns = stride, 0
         self._values: np.ndarray = np.zeros((0, 0), f32)
-        self._weights = self._values
+        self._weights: np.ndarray = self._values
 
     def keep(self, values: np.ndarray, weights: np.ndarray, stamp_ns: int) -> None:
         self._values, self._weights, self._stamp_ns = values, weights, stamp_ns

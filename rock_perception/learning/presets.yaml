@@ -6,11 +6,11 @@ shipped:
   stereo: {scenes: 500, steps: 16000, batch: 12, weight_decay: 0.05, check_steps: 500}
 refined:
   segmentation:
-    {start: shipped, seed: 1, first_scene: 2000, scenes: 1300, steps: 14000, batch: 16,
-     learning_rate: 0.0025, decay_share: 0.9, weight_decay: 0.04, check_steps: 1000}
+    {start: shipped, seed: 2, first_scene: 3300, scenes: 1300, steps: 25000, batch: 10,
+     learning_rate: 0.002, decay_share: 0.9, weight_decay: 0.04, check_steps: 1000}
   stereo:
-    {start: shipped, start_share: 0.5, seed: 1, first_scene: 2000, scenes: 150, steps: 2600,
-     batch: 12, learning_rate: 0.0012, decay_share: 0.9, weight_decay: 0.05, check_steps: 650}
+    {start: shipped, start_share: 0.4, seed: 2, first_scene: 3300, scenes: 240, steps: 7000,
+     batch: 12, learning_rate: 0.0012, decay_share: 0.9, weight_decay: 0.05, check_steps: 500}
 
 # From the shipped weights to your mine. Simulated roofs in each batch keep what a data set cannot
 # teach: the kinds of steel, and that noise, dust and flicker are not rock.

@@ -125,7 +125,7 @@ class StereoNetwork(Network):
         error_px, matchable = (disparity_px - batch['true_px']).abs(), batch['matchable']
         # The logarithm spends the network's effort on the many small errors, not the few lost ones.
         fit = (torch.log1p(error_px / 0.25) * (0.1 * batch['measured'] + 0.9 * matchable)).mean()
-        surprise = error_px.detach().clamp(0.01, LOST_PX) * torch.exp(-log_spread.clamp(min=-4))
+        surprise = error_px.detach().clamp(0.01, LOST_PX) * torch.exp(-log_spread)
         laplace = ((surprise + log_spread) * batch['measured']).mean()
         close = ((error_px < 0.25) * matchable).sum() / matchable.sum().clamp(min=1)
         return {'loss': fit + 0.2 * laplace, 'accuracy': close}
