@@ -45,10 +45,11 @@ class TimedGraph(Graph):
         opening = list(islice(rows, 100))
         self.connect(opening, {row[0]: 0 for row in opening if not row[0].startswith('/davis')})
         self.status('event_accumulator: work')  # meanwhile every reader finds its writer
-        self._first_ns, self.memory_mb = opening[0][2], {}
+        self._first_ns, self._held_up_ns, self.memory_mb = opening[0][2], 0, {}
         self._lead_ns, before_s = time.monotonic_ns() - self._first_ns, self._cpu_s()
         for row in chain(opening, rows):
             time.sleep(max(0, row[2] + self._lead_ns - time.monotonic_ns()) / SECOND_NS)
+            self._held_up_ns = max(self._held_up_ns, time.monotonic_ns() - self._lead_ns - row[2])
             self.send(row)
             self.duration_s = (row[2] - self._first_ns) / SECOND_NS
             if self.duration_s >= MEMORY_AT_S and not self.memory_mb:
@@ -78,7 +79,10 @@ class TimedGraph(Graph):
                 f'| {RATE_HZ * len(late_ms) / (last - first):.1f} Hz |',
                 *(f'{figure:.0f} ms |' for figure in figures),
             )
-        print('\nOf a core:', ', '.join(f'{n} {share:.0%}' for n, share in self.cores.items()))
+        print(
+            f'\nThe player was itself up to {self._held_up_ns / 1e6:.0f} ms late, which counts too.'
+        )
+        print('Of a core:', ', '.join(f'{n} {share:.0%}' for n, share in self.cores.items()))
         sizes = (f'{size_mb:.0f} MB at {at_s} s' for at_s, size_mb in self.memory_mb.items())
         print('Resident in the nodes:', ', '.join(sizes))
 
