@@ -79,7 +79,8 @@ def test_a_mesh_opening_is_open_rock_and_the_bit_clears_its_wires():
 
 def test_mesh_that_sags_under_the_rock_is_cleared_where_it_truly_is():
     roof = DrawnRoof({wires: Surface.MESH}, sag_m=0.04)
-    grid = roof.show(sigma_m=np.full(CAMERA.size[::-1], 0.028, np.float32)).grid()
+    mapper = RoofMapper(RoofConfig(max_height_sigma_m=0.02))
+    grid = roof.show(mapper, sigma_m=np.full(CAMERA.size[::-1], 0.028, np.float32)).grid()
     x_m, y_m = free_places_m(grid)
     assert len(x_m) > 100 and np.all(-wires(x_m, y_m) > BIT_M + 0.008)
 
