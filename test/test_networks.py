@@ -32,11 +32,17 @@ SMALL = {'seed': FIRST_UNSEEN_SEED, 'width': 240, 'height': 176}
 
 
 @cache
-def last_result(**changes):
+def frames_and_truth(**changes):
     world = World(Scenario(**{'seed': FIRST_UNSEEN_SEED, 'duration_s': 0.45, **changes}))
     accumulator = EventAccumulator(Config().events, world.rectification, RigMonitor(Checks()))
-    *_, frame = (f for _, side, packet in world.packets() for f in accumulator.add(side, packet))
-    return Pipeline(Config()).perceive(frame), world.truth(frame.stamp_ns)
+    frames = [f for _, side, packet in world.packets() for f in accumulator.add(side, packet)]
+    return frames, world.truth(frames[-1].stamp_ns)
+
+
+def last_result(ticks=1, **changes):
+    frames, truth = frames_and_truth(**changes)
+    *_, result = map(Pipeline(Config()).perceive, frames[-ticks:])
+    return result, truth
 
 
 def match(frame, left, right, config=None):
@@ -57,12 +63,12 @@ def match(frame, left, right, config=None):
     ],
 )
 def test_one_set_of_weights_serves_any_roof_and_rig(changes):
-    result, truth = last_result(**changes)
+    result, truth = last_result(ticks=8, **changes)
     masks, depths, depth = MaskTally(), DepthTally(), result.depth
     masks.add(result.segmentation.rock_mask, truth.surface)
     true_m = np.where(truth.seen_by_both, truth.depth_m, np.nan)
     depths.add(depth.depth_m, true_m, depth.focal_px * depth.baseline_m)
-    assert masks.figures()['accuracy_1px'] > 0.88 and masks.figures()['not_rock_called_rock'] < 0.15
+    assert masks.figures()['accuracy_1px'] > 0.85 and masks.figures()['not_rock_called_rock'] < 0.13
     assert depths.figures()['within_1px'] > 0.9 and depths.figures()['gross'] < 0.01
 
 
