@@ -24,7 +24,7 @@ roof:
   wire_clearance_m: 0.01  # m from the bit to the wires of a mesh
   hanging_depth_m: 0.5  # m that a cable may hang below the roof
   max_slope_deg: 30.0  # degrees of a site's axis from the vertical
-  max_height_sigma_m: 0.013  # m; no site where the height is less certain
+  max_height_sigma_m: 0.012  # m; no site where the height is less certain
   max_axis_sigma_deg: 6.5  # degrees; no site where the axis is less certain
   bolt_spacing_m: 1.2  # m; 30 CFR 75.222 allows 1.5
   map_size_m: 6.4  # m; the side of the square that the map remembers

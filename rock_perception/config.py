@@ -81,7 +81,7 @@ class RoofConfig(Section):
         30.0, gt=0, le=60, description="Of a site's axis from the vertical, in degrees."
     )
     max_height_sigma_m: float = Field(
-        0.013, gt=0, le=0.1, description='No site where the height is less certain, in m.'
+        0.012, gt=0, le=0.1, description='No site where the height is less certain, in m.'
     )
     max_axis_sigma_deg: float = Field(
         6.5, gt=0, le=30, description='No site where the axis is less certain, in degrees.'

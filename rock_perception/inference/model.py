@@ -48,4 +48,9 @@ def open_model(task: str, chosen: str) -> onnxruntime.InferenceSession:
 
 def padded(stack: np.ndarray, block_px: int = BLOCK_PX) -> np.ndarray:
     """A stack of any size, filled out with silence below and to the right to suit the networks."""
-    return np.pad(stack, [(0, 0), *((0, -side % block_px) for side in stack.shape[1:])])
+    channels, height, width = stack.shape
+    filled = np.zeros(
+        (channels, height + -height % block_px, width + -width % block_px), stack.dtype
+    )
+    filled[:, :height, :width] = stack
+    return filled
