@@ -27,6 +27,7 @@ from rock_perception.recordings.markers import corners_of, surface_message
 from rock_perception.recordings.message_types import MARKER, deserialize, serialize
 from rock_perception.recordings.outputs import ROOF_TYPES
 from rock_perception.recordings.roof_messages import DETAILS, roof_builders
+from rock_perception.roof.layers import DOT_M
 from rock_perception.roof.mapper import RoofMapper
 from rock_perception.roof.sites import Kind
 
@@ -95,6 +96,29 @@ def test_a_hole_over_mesh_is_offered_only_between_its_wires():
         DrawnRoof({sheet: Surface.MESH, strap: Surface.STRAP}).show(), Kind.STRAP_HOLE
     )
     np.testing.assert_allclose(hole.position_m[:2], HOLES_M[0], atol=0.001)
+
+
+def test_a_wire_counts_from_the_centre_of_a_hole_and_not_from_its_most_rocklike_dot():
+    x0_m, y0_m = HOLES_M[1]
+
+    def wide_hole(x_m, y_m):
+        return np.minimum(HALF_WIDTH_M - abs(y_m - y0_m), np.hypot(x_m - x0_m, y_m - y0_m) - 0.025)
+
+    def sheet(x_m, y_m):
+        return np.where(abs(y_m - y0_m) < HALF_WIDTH_M, -1, wires(x_m - x0_m - 0.018, y_m + 0.05))
+
+    roof, mapper = DrawnRoof({sheet: Surface.MESH, wide_hole: Surface.STRAP}), RoofMapper()
+    for _ in range(14):
+        mapper.add(roof.view())
+    layers = mapper._tracker.layers
+    rows, columns = np.indices(layers.doubt.shape)
+    x_m, y_m = (
+        (at + 0.5) * DOT_M + m
+        for at, m in zip((columns, rows), layers.corner_m - HOLES_M[1], strict=True)
+    )
+    near = np.maximum(abs(x_m), abs(y_m)) < 0.035
+    layers.doubt[near] = np.maximum(layers.doubt, 0.15 + 5 * x_m)[near]
+    assert not of_kind(mapper, Kind.STRAP_HOLE)
 
 
 def test_a_square_bolt_head_is_no_hole_though_the_network_draws_one():

@@ -22,7 +22,7 @@ from rock_perception.cli.target import target
 from rock_perception.cli.train import train
 from rock_perception.errors import InputError
 from rock_perception.files import explained
-from rock_perception.tuning import calm_collector
+from rock_perception.tuning import calm_memory
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -38,7 +38,7 @@ def rock_perception() -> None:
 
 
 def main() -> None:
-    calm_collector()
+    calm_memory()
     # As an exception, a request to stop lets each command remove its unfinished output.
     for request in signal.SIGTERM, getattr(signal, 'SIGHUP', signal.SIGTERM):  # none on Windows
         if signal.getsignal(request) != signal.SIG_IGN:  # as it is under nohup

@@ -46,7 +46,7 @@ def arrivals(
             if taken := each.handle.take_message(each.msg_type, each.raw):
                 yield each.callback, taken[0]
         if not ready:
-            time.sleep(nap_s)
+            time.sleep(min(nap_s, left_s))
 
 
 class Chores(SingleThreadedExecutor):

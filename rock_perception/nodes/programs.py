@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 
 from rock_perception.errors import InputError
-from rock_perception.tuning import calm_collector, forgo_thread_pools
+from rock_perception.tuning import calm_memory, forgo_thread_pools
 
 NODES = (
     'event_accumulator', 'l515_bridge', 'reprojection', 'roof_map', 'segmentation',
@@ -28,7 +28,7 @@ def _on_stop(handler: Callable[..., object]) -> None:
 def _run(name: str) -> None:
     # While it starts there is nothing to tidy, and an exception could be lost inside a compiler.
     _on_stop(lambda *_: os._exit(0))
-    calm_collector()
+    calm_memory()
     os.nice(_NICENESS.get(name, _UNHURRIED_NICENESS))
     forgo_thread_pools()
     from rock_perception.nodes.session import ros_session

@@ -62,6 +62,8 @@ def find_holes(layers: Layers, allowed: np.ndarray, seats: Seats) -> list[Hole]:
         if not (outline and (rim := picture.rim_near(outline))):
             continue
         cell, centre_m = (row // DOTS, column // DOTS), (outline.centre_m + rim.centre_m) / 2
+        if not allowed[_dot(centre_m, allowed.shape)]:  # the dip may lie well off the centre
+            continue
         # Where a strap bridges a hollow, depth is of neither.
         height_sigma_m = np.hypot(seats.sigma_m[cell], seats.step_m[cell] / 2)
         sigmas_m = (
@@ -73,6 +75,11 @@ def find_holes(layers: Layers, allowed: np.ndarray, seats: Seats) -> list[Hole]:
         radius_m = min(rim.radii_m.min(), outline.radii_m.min() + HIDDEN_M)
         holes.append(Hole(place_m, float(radius_m), float(np.linalg.norm(sigmas_m))))
     return holes
+
+
+def _dot(place_m: complex, shape: tuple[int, ...]) -> tuple[int, ...]:
+    nearest = np.rint(np.array([place_m.imag, place_m.real]) / DOT_M)
+    return tuple(np.clip(nearest, 0, np.subtract(shape, 1)).astype(int))
 
 
 def _dips(doubt: np.ndarray, allowed: np.ndarray) -> list[np.ndarray]:

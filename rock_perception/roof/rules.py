@@ -67,6 +67,7 @@ class Ground:
     def suits_holes(self) -> np.ndarray:
         """A hole vouches for itself by its shape, and a strap is its own seat."""
         glimpsed = (self._inside_m < 0) | (self.run > GREATEST_HOLE_RUN)
+        glimpsed |= ~self._behind(self.seen, self.config.hanging_depth_m)
         cable = self._under_cable(self._plate_m)
         return ~np.any([glimpsed, cable, *self._always.values()], axis=0)
 
