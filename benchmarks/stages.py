@@ -28,6 +28,7 @@ from rock_perception.nodes.warm_up import rehearse_accumulator
 from rock_perception.pipeline import Pipeline
 from rock_perception.simulation.scenario import FIRST_UNSEEN_SEED, Scenario
 from rock_perception.simulation.world import START_NS, World
+from rock_perception.tuning import calm_memory
 
 PEER_S = 0.3  # its input can be filled only one event at a time
 
@@ -142,6 +143,7 @@ def time_reprojection(world, width, height):
 
 
 if __name__ == '__main__':
+    calm_memory()  # as the commands and the nodes do
     cv2.setNumThreads(1)
     world = World(Scenario(seed=FIRST_UNSEEN_SEED + 2, range_m=1.8, mesh=True, duration_s=0.5))
     packets = [(side, packet) for _, side, packet in world.packets()]
