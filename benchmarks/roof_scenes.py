@@ -19,7 +19,7 @@ from rock_perception.simulation.scenario import Scenario, log_uniform, random_sc
 from rock_perception.simulation.world import START_NS, World
 
 FIRST_TUNING_SEED = 200_000
-FIRST_JUDGED_SEED = 300_050  # no threshold was chosen on this seed or a later one
+FIRST_JUDGED_SEED = 300_100  # no threshold was chosen on this seed or a later one
 
 
 def strapped_roof(seed):

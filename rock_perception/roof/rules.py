@@ -27,7 +27,7 @@ LEAST_DETAIL_EVENTS = 0.03  # with less, depth is carried in from whatever is ne
 GREATEST_STEP_M = 0.04
 COARSE_PIXEL_M = 0.0085  # beyond it, relief that would tip a plate goes unseen
 MOST_MESH_SHARE = 0.05  # of the pixels within a quarter of a metre
-SURE_MESH_SHARE, MESH_REACH_M = 0.15, 0.6  # a sheet goes on where the network loses it
+MESH_REACH_M = 0.6  # a sheet goes on where the network loses it
 MOST_CABLE_SHARE = 0.08  # of the pixels of nine cells
 POSE_SIGMAS = 3.0
 UNFUSED_SHARE = 0.65  # one view may have this much of the doubt, and its margins are wider by it
@@ -75,8 +75,8 @@ class Ground:
         """The fringe of a strap is often called mesh, and so is left out."""
         clear = distance_to(~self.bare) > 1.5
         share = mean_around(self.layers.classes[..., Surface.MESH], clear, 21)
-        from_sheet = cv2.distanceTransform((share < SURE_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3)
-        return (share > MOST_MESH_SHARE) | (from_sheet < MESH_REACH_M / CELL_M)
+        from_sheet = cv2.distanceTransform((share < MOST_MESH_SHARE).view(np.uint8), cv2.DIST_L2, 3)
+        return from_sheet < MESH_REACH_M / CELL_M
 
     def _poorly_seen(self, now_ns: int) -> dict[Verdict, np.ndarray]:
         layers, config = self.layers, self.config

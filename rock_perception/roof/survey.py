@@ -18,7 +18,7 @@ from rock_perception.roof.seats import Seats
 from rock_perception.roof.verdicts import Verdict
 from rock_perception.roof.wires import NO_LATTICE, Lattice, distance_to_wires_m, find_lattice
 
-MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more
+MOST_DOUBT = 0.08  # where a pixel is SHARP_PIXEL_M or smaller; a larger one hides more, by its area
 SHARP_PIXEL_M = 0.006
 MOST_DOUBT_IN_OPENING = 0.14
 AMPLE_DETAIL_EVENTS = 0.3  # where rock shows so much, a cable would show too
@@ -83,7 +83,7 @@ def survey(
 
 def _open(ground: Ground, wired: np.ndarray) -> tuple[dict[Verdict, np.ndarray], np.ndarray]:
     """The rules for each dot, and its distance from all that is not surely rock."""
-    most_doubt = MOST_DOUBT * ground.share / np.maximum(ground.pixel_m / SHARP_PIXEL_M, 1)
+    most_doubt = MOST_DOUBT * ground.share / np.maximum(ground.pixel_m / SHARP_PIXEL_M, 1) ** 2
     doubtful = (ground.layers.doubt > as_dots(most_doubt)) | ~as_dots(ground.bare)
     room_m = DOT_M * distance_to(doubtful)
     too_close = room_m < ground.bit_m + ground.config.clearance_m / ground.share
